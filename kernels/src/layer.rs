@@ -1,0 +1,172 @@
+//! A single fully connected layer on row-major matrices.
+
+use crate::backend::dispatch;
+use crate::dots::add_weight_gradient;
+use crate::error::{check_length, check_range};
+use crate::packed::{Line, Packed};
+use crate::panel::{Panel, STRIP, Strip, grown, strips_for};
+use crate::{Error, Network, Workspace, row};
+
+/// Rows transposed and multiplied at a time.
+const BLOCK_ROWS: usize = 4 * STRIP;
+
+/// What follows a layer's affine map.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Activation {
+    /// Nothing.
+    Identity,
+    /// `max(x, 0)`, except that NaN stays NaN.
+    Relu,
+}
+
+/// The shape of a fully connected layer.
+///
+/// Its weights are a row-major matrix of `1 + inputs` rows and `outputs` columns: first the
+/// biases, then for each input its weights to every output.
+///
+/// ```
+/// use heavytail_kernels::{Activation, Layer, Workspace};
+///
+/// let layer = Layer::new(2, 1)?;
+/// let weights = [0.5, 1.0, -1.0]; // y = 0.5 + x₀ − x₁
+/// let (x, mut y) = ([3.0, 1.0, 1.0, 3.0], [0.0; 2]);
+/// layer.forward(&mut Workspace::default(), &weights, &x, Activation::Relu, &mut y)?;
+/// assert_eq!(y, [2.5, 0.0]);
+/// # Ok::<(), heavytail_kernels::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Layer {
+    pub(crate) inputs: usize,
+    pub(crate) outputs: usize,
+}
+
+impl Layer {
+    /// A layer from `inputs` units to `outputs` units.
+    ///
+    /// # Errors
+    /// If a size is 0 or passes a limit of [`Network`].
+    pub fn new(inputs: usize, outputs: usize) -> Result<Layer, Error> {
+        for width in [inputs, outputs] {
+            let valid = (1..=Network::MAX_WIDTH).contains(&width);
+            check_range("a width", width as f64, valid, "from 1 to 2^20")?;
+        }
+        Network::check_weights((inputs + 1) as f64 * outputs as f64)?;
+        Ok(Layer { inputs, outputs })
+    }
+
+    /// The number of inputs.
+    #[inline]
+    pub fn inputs(self) -> usize {
+        self.inputs
+    }
+
+    /// The number of outputs.
+    #[inline]
+    pub fn outputs(self) -> usize {
+        self.outputs
+    }
+
+    /// The number of weights, biases included.
+    #[inline]
+    pub fn weights(self) -> usize {
+        (self.inputs + 1) * self.outputs
+    }
+
+    /// Checks the lengths of a call's slices, and returns its number of rows.
+    fn rows(self, weights: &[f32], x: &[f32], y: &[f32]) -> Result<usize, Error> {
+        let rows = x.len() / self.inputs;
+        check_length("weights", weights.len(), self.weights())?;
+        check_length("the input matrix", x.len(), rows * self.inputs)?;
+        check_length("the output matrix", y.len(), rows.saturating_mul(self.outputs))?;
+        Ok(rows)
+    }
+
+    /// Writes `y = activation(bias + x × W)`. `x` and `y` are row-major, with any number of rows.
+    ///
+    /// # Errors
+    /// If a slice has the wrong length.
+    pub fn forward(
+        self,
+        workspace: &mut Workspace,
+        weights: &[f32],
+        x: &[f32],
+        activation: Activation,
+        y: &mut [f32],
+    ) -> Result<(), Error> {
+        let rows = self.rows(weights, x, y)?;
+        let Workspace { backend, lines, strips, indices, .. } = workspace;
+        if rows <= row::FEW_ROWS {
+            let indices = grown(indices, self.inputs, 0);
+            for (x, y) in x.chunks(self.inputs).zip(y.chunks_mut(self.outputs)) {
+                dispatch!(backend, |simd| row::forward(simd, weights, x, activation, y, indices));
+            }
+            return Ok(());
+        }
+        let lines = grown(lines, self.lines(), Line::ZEROS);
+        let [inputs, outputs] = self.panels(rows);
+        let (inputs, outputs) = grown(strips, inputs + outputs, Strip::ZEROS).split_at_mut(inputs);
+        let blocks =
+            x.chunks(BLOCK_ROWS * self.inputs).zip(y.chunks_mut(BLOCK_ROWS * self.outputs));
+        dispatch!(backend, |simd| {
+            let packed = Packed::new(simd, self, weights, lines);
+            for (x, y) in blocks {
+                let input = Panel::from_rows(simd, x, self.inputs, inputs);
+                packed.forward(simd, input, activation, outputs).to_rows(simd, y);
+            }
+        });
+        Ok(())
+    }
+
+    /// Takes `dy`, the gradient of some scalar in `bias + x × W`, back through the layer.
+    ///
+    /// It adds the gradient in the biases and weights to `dweights`. Given `dx` and the activation
+    /// that made `x`, it also writes the gradient in that activation's argument: `dy × Wᵀ`, and
+    /// for ReLU zero wherever `x` is. That is the `dy` of the layer before.
+    ///
+    /// # Errors
+    /// If a slice has the wrong length.
+    pub fn backward(
+        self,
+        workspace: &mut Workspace,
+        weights: &[f32],
+        x: &[f32],
+        dy: &[f32],
+        dweights: &mut [f32],
+        mut dx: Option<(&mut [f32], Activation)>,
+    ) -> Result<(), Error> {
+        let rows = self.rows(weights, x, dy)?;
+        check_length("dweights", dweights.len(), weights.len())?;
+        check_length("dx", dx.as_ref().map_or(x.len(), |(dx, _)| dx.len()), x.len())?;
+        let Workspace { backend, lines, strips, .. } = workspace;
+        if rows <= row::FEW_ROWS {
+            dispatch!(backend, |simd| row::backward(simd, self, weights, x, dy, dweights, dx));
+            return Ok(());
+        }
+        let lines = grown(lines, self.lines(), Line::ZEROS);
+        let [inputs, outputs] = self.panels(rows);
+        let (deltas, rest) =
+            grown(strips, 2 * inputs + outputs, Strip::ZEROS).split_at_mut(outputs);
+        let (inputs, passed_back) = rest.split_at_mut(inputs);
+        let blocks = x.chunks(BLOCK_ROWS * self.inputs).zip(dy.chunks(BLOCK_ROWS * self.outputs));
+        dispatch!(backend, |simd| {
+            let packed =
+                if dx.is_some() { Some(Packed::new(simd, self, weights, lines)) } else { None };
+            for (block, (x, dy)) in blocks.enumerate() {
+                let input = Panel::from_rows(simd, x, self.inputs, inputs);
+                let delta = Panel::from_rows(simd, dy, self.outputs, deltas);
+                add_weight_gradient(simd, input, delta, dweights);
+                if let (Some(packed), Some((dx, activation))) = (packed, &mut dx) {
+                    let gates = (*activation == Activation::Relu).then_some(input);
+                    let dx = &mut dx[block * BLOCK_ROWS * self.inputs..];
+                    packed.backward(simd, delta, gates, passed_back).to_rows(simd, dx);
+                }
+            }
+        });
+        Ok(())
+    }
+
+    /// The strips that a block of inputs and a block of outputs take.
+    fn panels(self, rows: usize) -> [usize; 2] {
+        [self.inputs, self.outputs].map(|units| strips_for(rows.min(BLOCK_ROWS), units))
+    }
+}

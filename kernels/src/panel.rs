@@ -1,0 +1,166 @@
+//! Activations with rows in lanes.
+//!
+//! Rows come in groups of 64. A group stores one [`Strip`] for each unit, after a strip of ones
+//! that stands for the bias:
+//!
+//! ```text
+//! rows 0..64:   [ones][unit 0][unit 1] …
+//! rows 64..128: [ones][unit 0][unit 1] …
+//! ```
+//!
+//! So no width needs padding, a product reads memory in order, and the bias gradient is one more
+//! row of the weight gradient.
+
+use std::ops::Range;
+
+use crate::simd::{MAX_LANES, Simd};
+
+/// Rows in a strip: the four AVX-512 vectors of a product tile.
+pub(crate) const STRIP: usize = 64;
+
+/// One unit's values in 64 rows, on whole cache lines.
+#[derive(Clone, Copy, Debug)]
+#[repr(align(64))]
+pub(crate) struct Strip(pub [f32; STRIP]);
+
+impl Strip {
+    pub const ZEROS: Strip = Strip([0.0; STRIP]);
+    pub const ONES: Strip = Strip([1.0; STRIP]);
+}
+
+/// The strips that `rows` rows of `units` units take.
+pub(crate) fn strips_for(rows: usize, units: usize) -> usize {
+    rows.div_ceil(STRIP) * (units + 1)
+}
+
+/// The first `len` items of scratch memory, which grows on first use and never shrinks.
+#[inline]
+pub(crate) fn grown<T: Clone>(scratch: &mut Vec<T>, len: usize, fill: T) -> &mut [T] {
+    if scratch.len() < len {
+        scratch.resize(len, fill);
+    }
+    &mut scratch[..len]
+}
+
+/// Cuts `range` into the fewest pieces of at most `most`, all but the last of one length.
+#[inline(always)]
+pub(crate) fn pieces(range: Range<usize>, most: usize) -> impl Iterator<Item = Range<usize>> {
+    let len = range.len();
+    let step = if len <= most { most } else { len.div_ceil(len.div_ceil(most)) };
+    let mut start = range.start;
+    std::iter::from_fn(move || {
+        let piece = start..range.end.min(start + step);
+        start = piece.end;
+        (!piece.is_empty()).then_some(piece)
+    })
+}
+
+/// A view of `rows` rows of `units` units.
+#[derive(Clone, Copy)]
+pub(crate) struct Panel<'a> {
+    pub strips: &'a [Strip],
+    pub units: usize,
+    pub rows: usize,
+}
+
+impl<'a> Panel<'a> {
+    #[inline(always)]
+    pub fn groups(self) -> usize {
+        self.rows.div_ceil(STRIP)
+    }
+
+    /// The strips of one group of rows, the ones first.
+    #[inline(always)]
+    pub fn group(self, group: usize) -> &'a [Strip] {
+        &self.strips[group * (self.units + 1)..][..self.units + 1]
+    }
+
+    /// The vectors that the rows of one group reach into.
+    #[inline(always)]
+    pub fn vectors<S: Simd>(self, group: usize) -> usize {
+        (self.rows - group * STRIP).min(STRIP).div_ceil(S::LANES)
+    }
+
+    /// Copies one unit's values in the rows from `first` on to `to`.
+    #[inline(always)]
+    pub fn read_unit(self, unit: usize, first: usize, to: &mut [f32]) {
+        let (head, rest) = to.split_at_mut(to.len().min(STRIP - first % STRIP));
+        head.copy_from_slice(&self.group(first / STRIP)[1 + unit].0[first % STRIP..][..head.len()]);
+        for (k, chunk) in rest.chunks_mut(STRIP).enumerate() {
+            chunk.copy_from_slice(&self.group(first / STRIP + 1 + k)[1 + unit].0[..chunk.len()]);
+        }
+    }
+
+    /// Copies the panel to a row-major matrix.
+    #[inline(always)]
+    pub fn to_rows<S: Simd>(self, simd: S, matrix: &mut [f32]) {
+        for row in (0..self.rows).step_by(S::LANES) {
+            let strips = &self.group(row / STRIP)[1..];
+            for unit in (0..self.units).step_by(S::LANES) {
+                let mut square = [simd.broadcast(0.0); MAX_LANES];
+                for (k, vector) in square[..S::LANES].iter_mut().enumerate() {
+                    if let Some(strip) = strips.get(unit + k) {
+                        *vector = simd.read(&strip.0[row % STRIP..]);
+                    }
+                }
+                let width = S::LANES.min(self.units - unit);
+                for (k, &vector) in transpose(simd, square)[..S::LANES].iter().enumerate() {
+                    if row + k < self.rows {
+                        let to = &mut matrix[(row + k) * self.units + unit..];
+                        if width == S::LANES {
+                            simd.write(vector, to);
+                        } else {
+                            simd.write_some(vector, &mut to[..width]);
+                        }
+                    }
+                }
+            }
+        }
+    }
+
+    /// Fills `strips` from a row-major matrix. Negligible values and spare lanes become zero.
+    #[inline(always)]
+    pub fn from_rows<S: Simd>(
+        simd: S,
+        matrix: &[f32],
+        units: usize,
+        strips: &'a mut [Strip],
+    ) -> Panel<'a> {
+        let rows = matrix.len() / units;
+        for row in (0..rows).step_by(S::LANES) {
+            let group = &mut strips[row / STRIP * (units + 1)..][..units + 1];
+            simd.splat(1.0).store(&mut group[0].0[row % STRIP..]);
+            for unit in (0..units).step_by(S::LANES) {
+                let width = S::LANES.min(units - unit);
+                let mut square = [simd.broadcast(0.0); MAX_LANES];
+                for (k, vector) in square[..S::LANES].iter_mut().enumerate() {
+                    if row + k < rows {
+                        let from = &matrix[(row + k) * units + unit..];
+                        let whole = width == S::LANES;
+                        let values =
+                            if whole { simd.load(from) } else { simd.load_some(&from[..width]) };
+                        *vector = values.flush().raw;
+                    }
+                }
+                for (k, &vector) in transpose(simd, square)[..S::LANES].iter().enumerate() {
+                    if let Some(strip) = group.get_mut(1 + unit + k) {
+                        simd.write(vector, &mut strip.0[row % STRIP..]);
+                    }
+                }
+            }
+        }
+        Panel { strips, units, rows }
+    }
+}
+
+/// Transposes the first `S::LANES` vectors by log₂ `S::LANES` perfect shuffles.
+#[inline(always)]
+fn transpose<S: Simd>(simd: S, mut square: [S::Raw; MAX_LANES]) -> [S::Raw; MAX_LANES] {
+    for _ in 0..S::LANES.ilog2() {
+        let before = square;
+        for k in 0..S::LANES / 2 {
+            [square[2 * k], square[2 * k + 1]] = simd.zip(before[k], before[k + S::LANES / 2]);
+        }
+    }
+    square
+}

@@ -1,0 +1,78 @@
+//! Inputs, stored once in the order that the network pass reads them.
+
+use std::ops::Range;
+
+use crate::backend::dispatch;
+use crate::error::{check_length, check_range};
+use crate::panel::{Panel, STRIP, Strip, grown, strips_for};
+use crate::{Backend, Error, Network};
+
+/// A matrix of inputs, laid out for [`Workspace`](crate::Workspace).
+#[derive(Clone, Debug)]
+pub struct Table {
+    strips: Vec<Strip>,
+    columns: usize,
+    rows: usize,
+}
+
+impl Table {
+    /// The table of a row-major matrix.
+    ///
+    /// # Errors
+    /// If `columns` is 0 or too many for a [`Network`], or does not divide the length of `matrix`.
+    pub fn new(matrix: &[f32], columns: usize) -> Result<Table, Error> {
+        let valid = (1..=Network::MAX_WIDTH).contains(&columns);
+        check_range("columns", columns as f64, valid, "from 1 to 2^20")?;
+        let mut table = Table { strips: Vec::new(), columns, rows: 0 };
+        table.extend(matrix)?;
+        Ok(table)
+    }
+
+    /// Appends the rows of a row-major matrix, so that a large table can be built in parts.
+    ///
+    /// # Errors
+    /// If `matrix` ends inside a row, or the table's rows so far are not a multiple of 64.
+    pub fn extend(&mut self, matrix: &[f32]) -> Result<(), Error> {
+        let (columns, added) = (self.columns, matrix.len() / self.columns);
+        check_length("matrix", matrix.len(), added * columns)?;
+        check_range("rows", self.rows as f64, self.rows.is_multiple_of(STRIP), "a multiple of 64")?;
+        let used = strips_for(self.rows, columns);
+        self.rows += added;
+        let strips =
+            &mut grown(&mut self.strips, strips_for(self.rows, columns), Strip::ZEROS)[used..];
+        dispatch!(Backend::default(), |simd| {
+            Panel::from_rows(simd, matrix, columns, strips);
+        });
+        Ok(())
+    }
+
+    /// The number of rows.
+    pub fn rows(&self) -> usize {
+        self.rows
+    }
+
+    /// The number of columns.
+    pub fn columns(&self) -> usize {
+        self.columns
+    }
+
+    pub(crate) fn check(&self, network: &Network, rows: &Range<usize>) -> Result<(), Error> {
+        check_length("a row of the table", self.columns, network.inputs())?;
+        check_range("the first row", rows.start as f64, rows.start <= rows.end, "at most the end")?;
+        check_range("the end row", rows.end as f64, rows.end <= self.rows, "inside the table")
+    }
+
+    pub(crate) fn read_row(&self, row: usize, to: &mut [f32]) {
+        let strips = self.panel(0, self.rows).group(row / STRIP);
+        for (value, strip) in to.iter_mut().zip(&strips[1..]) {
+            *value = strip.0[row % STRIP];
+        }
+    }
+
+    /// The rows from the start of group `group` up to row `end`.
+    #[inline(always)]
+    pub(crate) fn panel(&self, group: usize, end: usize) -> Panel<'_> {
+        let strips = &self.strips[group * (self.columns + 1)..];
+        Panel { strips, units: self.columns, rows: end - group * STRIP }
+    }
+}
