@@ -28,6 +28,16 @@ impl Table {
         Ok(table)
     }
 
+    /// Makes room for `rows` rows in all, so that [`extend`](Table::extend) need not move the table.
+    ///
+    /// # Errors
+    /// If there is not enough memory.
+    pub fn reserve(&mut self, rows: usize) -> Result<(), Error> {
+        let strips = rows.div_ceil(STRIP).saturating_mul(self.columns + 1);
+        let reserved = self.strips.try_reserve_exact(strips.saturating_sub(self.strips.len()));
+        check_range("rows", rows as f64, reserved.is_ok(), "few enough to fit in memory")
+    }
+
     /// Appends the rows of a row-major matrix, so that a large table can be built in parts.
     ///
     /// # Errors

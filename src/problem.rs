@@ -1,0 +1,106 @@
+//! The data as a fit sees them: scaled, shuffled and laid out for the kernels.
+
+use heavytail_kernels::Table;
+
+use crate::column::{Affine, Sorted};
+use crate::error::{Error, Result};
+use crate::random::mix;
+use crate::scaling::Scaling;
+use crate::{Data, Model, Noise, signal};
+
+/// Rows that quantiles and the test for a signal are taken from.
+const SAMPLE_ROWS: usize = 4096;
+/// Rows at which each draw is recorded for the diagnostics.
+const PROBE_ROWS: usize = 32;
+/// The least learned noise scale, as a share of the target's spread. Below it, `f32` rounding in
+/// the network would show in the likelihood.
+const LEAST_NOISE: f64 = 1e-4;
+
+/// What a posterior remembers of its data.
+#[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub(crate) struct Origin {
+    pub rows: usize,
+    /// A hash of every value and its place.
+    pub fingerprint: u64,
+    pub scaling: Scaling,
+    /// The target's spread in the network's units: 1 unless the data are taken as given.
+    pub spread: f64,
+    /// A variance of the targets that some single input clearly explains, or 0.
+    pub signal: f64,
+}
+
+pub(crate) struct Problem {
+    pub origin: Origin,
+    pub table: Table,
+    pub targets: Vec<f32>,
+    /// The largest magnitude of each feature.
+    pub reach: Vec<f32>,
+    /// The least scale that learned noise may have.
+    pub least_noise: f64,
+}
+
+impl Problem {
+    pub fn new(model: &Model, data: &Data, seed: u64) -> Result<Problem> {
+        model.check()?;
+        let (order, fingerprint) = shuffle(data, seed);
+        let sample = &order[..order.len().min(SAMPLE_ROWS)];
+        let mut scaling = if model.standardise {
+            Scaling::standard(data, sample, model.hidden.is_none())
+        } else {
+            Scaling::identity(data.columns())
+        };
+        let rows = || order.iter().map(|&row| row as usize);
+        if let (true, Noise::Known(noise)) = (model.standardise, model.noise) {
+            scaling.target.spread = scaling.target.spread.max(noise);
+        }
+        let (table, reach) = scaling.table(data.x, rows())?;
+        let targets = scaling.targets(data.y, rows())?;
+
+        let spread = Affine::of(targets.iter().map(|&y| y.into())).spread;
+        let spread = match model.noise {
+            Noise::Known(noise) if !model.standardise => spread.max(noise),
+            Noise::Adaptive | Noise::Constant if spread == 0.0 => {
+                return Err(Error::ConstantTarget);
+            }
+            _ if model.standardise => 1.0,
+            _ => spread,
+        };
+        // Rounding to a grid is noise with the variance of a uniform over one step.
+        let step = Sorted::new(targets[..sample.len()].iter().map(|&y| y.into())).rounding_step();
+        let least_noise = (step / 12f64.sqrt()).max(LEAST_NOISE * spread);
+        let signal = signal::explained_variance(data.x, sample, &targets[..sample.len()]);
+        let origin = Origin { rows: data.rows(), fingerprint, scaling, spread, signal };
+        Ok(Problem { origin, table, targets, reach, least_noise })
+    }
+
+    pub fn rows(&self) -> usize {
+        self.targets.len()
+    }
+
+    pub fn probes(&self) -> std::ops::Range<usize> {
+        0..self.rows().min(PROBE_ROWS)
+    }
+}
+
+/// A random order of the rows, and the data's fingerprint.
+///
+/// Copies of a row stay together, so that a row is not held out while its twin is fitted. Where
+/// most rows have many copies they are real repeats, and are shuffled apart.
+fn shuffle(data: &Data, seed: u64) -> (Vec<u32>, u64) {
+    let (salt, mut fingerprint) = (mix(seed), mix(data.columns() as u64));
+    let key = |hash: u64, row: usize| (mix(hash ^ salt) & !u64::from(u32::MAX)) | row as u64;
+    let keyed = (0..data.rows()).map(|row| {
+        let values = (0..data.columns()).map(|column| data.x.get(row, column));
+        let hash = values.fold(mix(data.y.get(row).to_bits()), |hash, x| mix(hash ^ x.to_bits()));
+        fingerprint = mix(fingerprint ^ hash);
+        key(hash, row)
+    });
+    let mut keys: Vec<u64> = keyed.collect();
+    keys.sort_unstable();
+    if keys.chunk_by(|a, b| a >> 32 == b >> 32).count() * 8 < keys.len() {
+        keys.iter_mut().enumerate().for_each(|(row, slot)| *slot = key(row as u64, row));
+        keys.sort_unstable();
+    }
+    (keys.iter().map(|&key| key as u32).collect(), fingerprint)
+}
