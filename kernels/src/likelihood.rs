@@ -89,11 +89,12 @@ impl Law {
         (w * side, side)
     }
 
-    /// ln h(z) − ln h(0) and its derivative, for any finite `z`.
+    /// ln h(z) − ln h(0) and its derivative, for any `z`. An infinite one gives −∞.
     #[inline(always)]
     pub fn density<S: Simd>(&self, z: Lanes<S>) -> (Lanes<S>, Lanes<S>) {
         let beyond = (z.abs() * FAR.recip()).at_least(1.0);
-        let (value, slope) = self.shape.form.at(z.within(FAR), beyond.ln());
+        let excess = beyond.gt(f32::MAX).select(beyond, beyond.ln());
+        let (value, slope) = self.shape.form.at(z.within(FAR), excess);
         (value, slope / beyond)
     }
 }
