@@ -85,7 +85,7 @@ impl Prior {
                         (first.power_of_two(), (applied - first).power_of_two() * mantissa);
                     let (value, slope) = form.at(weight * first * second, excess * LN_2 as f32);
                     *gradient = slope * second * first;
-                    [value]
+                    [weight.abs().gt(f32::MAX).select(f32::NAN, value)]
                 },
             )
         });
