@@ -12,6 +12,7 @@
 //! | The elementwise steps of a sampler, of variational Bayes and of Adam | [`Particle`], [`MeanField`], [`Adam`] |
 //! | Tails and densities of a predictive mixture | [`Component`] |
 //! | Dropping units that cannot move the output | [`Pruned`] |
+//! | Each of these in plain `f64`, to check against | [`reference`](mod@reference) |
 //!
 //! Arguments are checked, and no kernel changes the processor's floating-point mode.
 
@@ -36,6 +37,7 @@ mod pass;
 mod prior;
 mod product;
 mod random;
+pub mod reference;
 mod row;
 mod simd;
 mod single;
