@@ -1,0 +1,126 @@
+//! Once a workspace has grown, no step allocates.
+
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::cell::Cell;
+use std::hint::black_box;
+
+use heavytail_kernels::*;
+
+thread_local!(static ALLOCATIONS: Cell<usize> = const { Cell::new(0) });
+
+struct Counting;
+
+// SAFETY: every call goes to the system allocator unchanged.
+unsafe impl GlobalAlloc for Counting {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        ALLOCATIONS.set(ALLOCATIONS.get() + 1);
+        // SAFETY: the caller upholds the same contract.
+        unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
+        // SAFETY: `pointer` came from `System.alloc` with this layout.
+        unsafe { System.dealloc(pointer, layout) }
+    }
+}
+
+#[global_allocator]
+static ALLOCATOR: Counting = Counting;
+
+const T3: Density = Density::StudentT(3.0);
+const LIKELIHOOD: Likelihood =
+    Likelihood { noise: Noise { ln_scale: 0.0, floor: 0.1, dof: 4.0, skew: 0.2 }, weight: 1.0 };
+
+/// The allocations that this thread makes in three calls of `step`.
+fn allocations(mut step: impl FnMut(u32) -> Result<(), Error>) -> usize {
+    let before = ALLOCATIONS.get();
+    (0..3).try_for_each(&mut step).unwrap();
+    ALLOCATIONS.get() - before
+}
+
+fn ramp(len: usize) -> Vec<f32> {
+    (0..len).map(|k| (k % 13) as f32 / 64.0 - 0.09).collect()
+}
+
+#[test]
+fn the_counter_counts() {
+    let allocate = |_| {
+        black_box(vec![1u8]);
+        Ok(())
+    };
+    assert_eq!(allocations(allocate), 3);
+}
+
+#[test]
+fn layers_and_networks_allocate_only_at_first() -> Result<(), Error> {
+    let (network, layer) = (Network::new(&[5, 120, 7, 2])?, Layer::new(5, 2)?);
+    let (weights, x, targets) = (ramp(network.weights()), ramp(5 * 600), ramp(600));
+    let (table, mut gradient, mut y, mut dx) =
+        (Table::new(&x, 5)?, weights.clone(), ramp(1200), x.clone());
+    for backend in Backend::available() {
+        let workspace = &mut Workspace::new(backend);
+        let mut step = |_| {
+            for rows in [600, 3] {
+                let (range, y) = (0..rows, &mut y[..2 * rows]);
+                let batch = Batch { table: &table, targets: &targets, rows: &[range] };
+                network.gradient(workspace, &weights, batch, &LIKELIHOOD, &mut gradient)?;
+                network.predict(workspace, &weights, &table, 0..rows, y)?;
+                let (x, dx) = (&x[..5 * rows], Some((&mut dx[..5 * rows], Activation::Relu)));
+                layer.forward(workspace, &weights[..12], x, Activation::Relu, y)?;
+                layer.backward(workspace, &weights[..12], x, y, &mut gradient[..12], dx)?;
+            }
+            network.predict_row(workspace, &weights, &x[..5], &mut y[..2])
+        };
+        step(0)?;
+        assert_eq!(allocations(step), 0, "{backend:?}");
+    }
+    Ok(())
+}
+
+#[test]
+fn elementwise_steps_never_allocate() -> Result<(), Error> {
+    let (values, mut a, mut b) = (ramp(100), ramp(100), ramp(100));
+    let (prior, blend) = (Prior::new(T3, &[-50.0; 100])?, Blend { velocity: 0.9, force: 0.1 });
+    for backend in Backend::available() {
+        let mut particle = Particle::new(backend, T3, &values, &[0.5; 100], &values, &[1.0; 100])?;
+        let mut field = MeanField::new(backend, T3, &values, &values, &values)?;
+        let (mut saved, mut adam) = (particle.clone(), Adam::new(backend, &values));
+        let step = |step| {
+            let stream = Stream { key: 1, step };
+            particle.drift(blend, 0.1);
+            particle.weigh();
+            particle.pull_back(&mut a, &mut b)?;
+            particle.refresh(blend, 0.1, stream);
+            saved.clone_from(&particle);
+            field.set(&values, &values, &values)?;
+            field.draw(stream, &mut a)?;
+            field.ascend(&mut a, Rates { location: 0.01, ln_spread: 0.01, divergence: 1.0 })?;
+            stream.fill(backend, T3, &mut a)?;
+            prior.log_density(backend, &a, &mut b)?;
+            adam.ascend(0.01, &b, &mut a)?;
+            LIKELIHOOD.differentiate(backend, &mut a, &values)?;
+            let component = Component::new(LIKELIHOOD.noise)?;
+            component.add_tail(backend, &values, &values, Tail::Upper, [&mut a, &mut b])?;
+            component.add_density(backend, &values, &values, [&mut a, &mut b])
+        };
+        assert_eq!(allocations(step), 0, "{backend:?}");
+    }
+    Ok(())
+}
+
+#[test]
+fn pruning_never_allocates_as_units_come_and_go() -> Result<(), Error> {
+    let network = Network::new(&[5, 40, 40, 1])?;
+    let [weights, mut kept, mut full] = [(); 3].map(|()| ramp(network.weights()));
+    for backend in Backend::available() {
+        let (mut pruned, mut sizes) = (Pruned::new(backend, &network), [0; 3]);
+        let step = |step| {
+            pruned.prune(&weights, &[1.0; 5], [0.0, 1e9, 0.0][step as usize])?;
+            sizes[step as usize] = pruned.weights().len();
+            pruned.scatter(&mut kept[..pruned.weights().len()], &mut full)
+        };
+        assert_eq!(allocations(step), 0, "{backend:?}");
+        assert!(sizes[1] < sizes[2]);
+    }
+    Ok(())
+}

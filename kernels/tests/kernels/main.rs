@@ -1,0 +1,13 @@
+//! Holds every backend to the `f64` reference, and the reference to independent facts.
+
+mod backend;
+mod layer;
+mod mixture;
+mod network;
+mod noise;
+mod particle;
+mod prior;
+mod pruning;
+mod random;
+mod support;
+mod variational;
