@@ -30,43 +30,43 @@ const SIN: [f32; 5] = [std::f32::consts::PI, -5.167_71, 2.550_069_8, -0.598_242_
 
 impl<S: Simd> Lanes<S> {
     /// Zero in place of magnitudes below [`NEGLIGIBLE`].
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     pub fn flush(self) -> Self {
         self.abs().lt(NEGLIGIBLE).select(0.0, self)
     }
 
     /// Zero in place of values below [`NEGLIGIBLE`]. NaN stays.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     pub fn relu(self) -> Self {
         self.lt(NEGLIGIBLE).select(0.0, self)
     }
 
     /// The nearest integer, for magnitudes below 2²².
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     pub fn round(self) -> Self {
         (self + ROUNDER) - ROUNDER
     }
 
     /// ⌊log₂ |x|⌋ for normal numbers, and −127 for zero and subnormals.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     pub fn exponent(self) -> Self {
         (self.abs().bits() >> MANTISSA_BITS).convert() - 127.0
     }
 
     /// 2ⁿ for an integer n from −126 to 127, and 0 for −127.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     pub fn power_of_two(self) -> Self {
         ((self + (ROUNDER + 127.0)).bits() << MANTISSA_BITS).floats()
     }
 
     /// `self − n ln 2` for an integer |n| < 2¹⁵, without rounding the product.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     pub fn minus_ln2_times(self, n: Self) -> Self {
         n.mul_add(-LN_2_LOW, n.mul_add(-LN_2_HIGH, self))
     }
 
     /// The polynomial with these coefficients, in ascending powers.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     pub fn polynomial<const N: usize>(self, coefficients: &[f32; N]) -> Self {
         let mut sum = self.simd.splat(coefficients[N - 1]);
         for power in (0..N - 1).rev() {
@@ -76,7 +76,7 @@ impl<S: Simd> Lanes<S> {
     }
 
     /// `(2ⁿ, p)` with eˣ = 2ⁿ(1 + p), for |x| ≤ 88.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     fn exp_parts(self) -> (Self, Self) {
         let biased = self.mul_add(LOG2_E, ROUNDER + 127.0);
         let r = self.minus_ln2_times(biased - (ROUNDER + 127.0));
@@ -84,21 +84,21 @@ impl<S: Simd> Lanes<S> {
     }
 
     /// eˣ. It is 0 below −87, so never subnormal, and e⁸⁸ above 88.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     pub fn exp(self) -> Self {
         let (power, rest) = self.lt(-87.0).select(-88.0, self.at_most(88.0)).exp_parts();
         power.mul_add(rest, power)
     }
 
     /// eˣ − 1, for |x| ≤ 87.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     pub fn exp_m1(self) -> Self {
         let (power, rest) = self.exp_parts();
         power.mul_add(rest, power - 1.0)
     }
 
     /// sinh x and cosh x, for |x| ≤ 87.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     pub fn sinh_cosh(self) -> (Self, Self) {
         let rise = self.abs().exp_m1();
         let fall = (rise + 1.0).recip();
@@ -107,28 +107,28 @@ impl<S: Simd> Lanes<S> {
     }
 
     /// The bits of an exponent field n, signed, such that √½ ≤ x / 2ⁿ < √2.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     fn octave(self) -> Words<S> {
         (self.bits() - self.simd.word(FRAC_1_SQRT_2.to_bits()))
             & self.simd.word(!0 << MANTISSA_BITS)
     }
 
     /// ln(1 + self) + n ln 2, where `octave` holds n.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     fn ln_reduced(self, octave: Words<S>) -> Self {
         let near_one = self.polynomial(&LN).mul_add(self * self, self);
         octave.convert().mul_add(LN_2 / (1 << MANTISSA_BITS) as f32, near_one)
     }
 
     /// ln x, for positive normal x only.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     pub fn ln(self) -> Self {
         let octave = self.octave();
         ((self.bits() - octave).floats() - 1.0).ln_reduced(octave)
     }
 
     /// ln(1 + x), for 0 ≤ x ≤ 10³⁷. NaN stays.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     pub fn ln_1p(self) -> Self {
         let octave = (self + 1.0).octave();
         let shrink = (self.simd.word(1f32.to_bits()) - octave).floats();
@@ -136,7 +136,7 @@ impl<S: Simd> Lanes<S> {
     }
 
     /// sin(πx), for |x| ≤ ½.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     pub fn sin_pi(self) -> Self {
         (self * self).polynomial(&SIN) * self
     }

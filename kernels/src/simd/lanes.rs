@@ -1,4 +1,7 @@
 //! Operators over a backend's registers, so that kernels read like their formulas.
+//!
+//! An unoptimised build calls them instead of inlining them. It gives every inlined temporary a
+//! stack slot of its own, which would add up to frames of 650 KiB.
 
 use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Neg, Shl, Shr, Sub};
 
@@ -23,14 +26,14 @@ pub(crate) trait Operand<S: Simd>: Copy {
 }
 
 impl<S: Simd> Operand<S> for Lanes<S> {
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     fn raw(self, _: S) -> S::Raw {
         self.raw
     }
 }
 
 impl<S: Simd> Operand<S> for f32 {
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     fn raw(self, simd: S) -> S::Raw {
         simd.broadcast(self)
     }
@@ -41,7 +44,7 @@ impl<S: Simd> Operand<S> for f32 {
 pub(crate) struct Mask<S: Simd>(S, S::Mask);
 
 impl<S: Simd> Mask<S> {
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     pub fn select(self, yes: impl Operand<S>, no: impl Operand<S>) -> Lanes<S> {
         let Mask(simd, mask) = self;
         Lanes::new(simd, simd.select(mask, yes.raw(simd), no.raw(simd)))
@@ -49,82 +52,82 @@ impl<S: Simd> Mask<S> {
 }
 
 impl<S: Simd> Lanes<S> {
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     pub fn new(simd: S, raw: S::Raw) -> Self {
         Lanes { simd, raw }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     pub fn store(self, to: &mut [f32]) {
         self.simd.write(self.raw, to);
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     pub fn store_some(self, to: &mut [f32]) {
         self.simd.write_some(self.raw, to);
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     pub fn mul_add(self, factor: impl Operand<S>, term: impl Operand<S>) -> Self {
         let simd = self.simd;
         Lanes::new(simd, simd.mul_add(self.raw, factor.raw(simd), term.raw(simd)))
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     pub fn sqrt(self) -> Self {
         Lanes::new(self.simd, self.simd.sqrt(self.raw))
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     pub fn recip(self) -> Self {
         self.simd.splat(1.0) / self
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     pub fn lt(self, other: impl Operand<S>) -> Mask<S> {
         Mask(self.simd, self.simd.less(self.raw, other.raw(self.simd)))
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     pub fn gt(self, other: impl Operand<S>) -> Mask<S> {
         Mask(self.simd, self.simd.less(other.raw(self.simd), self.raw))
     }
 
     /// The minimum, except that a NaN in `self` stays, on every backend.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     pub fn at_most(self, limit: impl Operand<S>) -> Self {
         self.gt(limit).select(limit, self)
     }
 
     /// The maximum, except that a NaN in `self` stays, on every backend.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     pub fn at_least(self, limit: impl Operand<S>) -> Self {
         self.lt(limit).select(limit, self)
     }
 
     /// Clamps to `[-limit, limit]`.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     pub fn within<L: Operand<S> + Neg<Output = L>>(self, limit: L) -> Self {
         self.at_most(limit).at_least(-limit)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     pub fn abs(self) -> Self {
         (self.bits() & self.simd.word(!SIGN)).floats()
     }
 
     /// Negates the lanes in which the sign bit of `other` is set.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     pub fn times_sign(self, other: Self) -> Self {
         (self.bits() ^ (other.bits() & self.simd.word(SIGN))).floats()
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     pub fn sum(self) -> f32 {
         self.simd.sum4([self.raw; 4])[0]
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     pub fn bits(self) -> Words<S> {
         Words(self)
     }
@@ -132,18 +135,18 @@ impl<S: Simd> Lanes<S> {
 
 impl<S: Simd> Words<S> {
     /// The same bits, as floats.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     pub fn floats(self) -> Lanes<S> {
         self.0
     }
 
     /// The same values, read as `i32`, as floats.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     pub fn convert(self) -> Lanes<S> {
         Lanes::new(self.0.simd, self.0.simd.convert_words(self.0.raw))
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     pub fn rotate_left(self, bits: u32) -> Self {
         (self << bits) | (self >> (32 - bits))
     }
@@ -152,7 +155,7 @@ impl<S: Simd> Words<S> {
 impl<S: Simd> Neg for Lanes<S> {
     type Output = Self;
 
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     fn neg(self) -> Self {
         (self.bits() ^ self.simd.word(SIGN)).floats()
     }
@@ -163,7 +166,7 @@ macro_rules! float_operators {
         impl<S: Simd, T: Operand<S>> $operator<T> for Lanes<S> {
             type Output = Self;
 
-            #[inline(always)]
+            #[cfg_attr(not(unoptimised), inline(always))]
             fn $method(self, other: T) -> Self {
                 Lanes::new(self.simd, self.simd.$method(self.raw, other.raw(self.simd)))
             }
@@ -177,7 +180,7 @@ macro_rules! word_operators {
         impl<S: Simd> $operator<$type> for Words<S> {
             type Output = Self;
 
-            #[inline(always)]
+            #[cfg_attr(not(unoptimised), inline(always))]
             fn $method(self, $other: $type) -> Self {
                 Words(Lanes::new(self.0.simd, self.0.simd.$raw(self.0.raw, $operand)))
             }
