@@ -1,4 +1,6 @@
 //! Elementary functions of vectors. Each is a range reduction and a minimax polynomial.
+//!
+//! Error bounds hold on every backend, and are relative unless stated. `math/tests.rs` checks them.
 
 use std::f32::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E};
 
@@ -59,7 +61,8 @@ impl<S: Simd> Lanes<S> {
         ((self + (ROUNDER + 127.0)).bits() << MANTISSA_BITS).floats()
     }
 
-    /// `self − n ln 2` for an integer |n| < 2¹⁵, without rounding the product.
+    /// `self − n ln 2` for an integer |n| < 2¹⁵, without rounding the product. For the nearest such
+    /// n, the absolute error is at most 5e-7.
     #[cfg_attr(not(unoptimised), inline(always))]
     pub fn minus_ln2_times(self, n: Self) -> Self {
         n.mul_add(-LN_2_LOW, n.mul_add(-LN_2_HIGH, self))
@@ -83,21 +86,21 @@ impl<S: Simd> Lanes<S> {
         ((biased.bits() << MANTISSA_BITS).floats(), r.polynomial(&EXP).mul_add(r * r, r))
     }
 
-    /// eˣ. It is 0 below −87, so never subnormal, and e⁸⁸ above 88.
+    /// eˣ, within 2e-7. It is 0 below −87, so never subnormal, and e⁸⁸ above 88.
     #[cfg_attr(not(unoptimised), inline(always))]
     pub fn exp(self) -> Self {
         let (power, rest) = self.lt(-87.0).select(-88.0, self.at_most(88.0)).exp_parts();
         power.mul_add(rest, power)
     }
 
-    /// eˣ − 1, for |x| ≤ 87.
+    /// eˣ − 1, within 3e-7, for |x| ≤ 87.
     #[cfg_attr(not(unoptimised), inline(always))]
     pub fn exp_m1(self) -> Self {
         let (power, rest) = self.exp_parts();
         power.mul_add(rest, power - 1.0)
     }
 
-    /// sinh x and cosh x, for |x| ≤ 87.
+    /// sinh x and cosh x, within 4e-7, for |x| ≤ 87.
     #[cfg_attr(not(unoptimised), inline(always))]
     pub fn sinh_cosh(self) -> (Self, Self) {
         let rise = self.abs().exp_m1();
@@ -120,14 +123,14 @@ impl<S: Simd> Lanes<S> {
         octave.convert().mul_add(LN_2 / (1 << MANTISSA_BITS) as f32, near_one)
     }
 
-    /// ln x, for positive normal x only.
+    /// ln x, within 2e-7, for positive normal x only.
     #[cfg_attr(not(unoptimised), inline(always))]
     pub fn ln(self) -> Self {
         let octave = self.octave();
         ((self.bits() - octave).floats() - 1.0).ln_reduced(octave)
     }
 
-    /// ln(1 + x), for 0 ≤ x ≤ 10³⁷. NaN stays.
+    /// ln(1 + x), within 3e-7, for 0 ≤ x ≤ 10³⁷. NaN stays.
     #[cfg_attr(not(unoptimised), inline(always))]
     pub fn ln_1p(self) -> Self {
         let octave = (self + 1.0).octave();
@@ -135,9 +138,12 @@ impl<S: Simd> Lanes<S> {
         self.mul_add(shrink, shrink - 1.0).ln_reduced(octave)
     }
 
-    /// sin(πx), for |x| ≤ ½.
+    /// sin(πx), within 3e-7, for |x| ≤ ½.
     #[cfg_attr(not(unoptimised), inline(always))]
     pub fn sin_pi(self) -> Self {
         (self * self).polynomial(&SIN) * self
     }
 }
+
+#[cfg(test)]
+mod tests;

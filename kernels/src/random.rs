@@ -94,3 +94,33 @@ impl Form {
         if let Form::SinhNormal = self { draw.sinh_cosh().0 } else { draw }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::reference;
+
+    #[test]
+    fn extreme_words_give_finite_draws() {
+        let words = [0, 1, u32::MAX / 2, u32::MAX / 2 + 1, u32::MAX];
+        let students = [1.0, 3.0, 1e15].map(Density::StudentT);
+        for density in students.into_iter().chain([Density::SinhNormal, Density::Gaussian]) {
+            let form = density.shape().unwrap().form;
+            for pair in words.into_iter().flat_map(|a| words.map(|b| [a, b])) {
+                let expected = reference::draw(density, pair).unwrap();
+                for backend in Backend::available() {
+                    let mut found = [f32::NAN];
+                    dispatch!(backend, |simd| {
+                        form.transform([simd.word(pair[0]), simd.word(pair[1])])
+                            .store_some(&mut found)
+                    });
+                    let error = (f64::from(found[0]) - expected).abs();
+                    assert!(
+                        error <= 1e-5 * expected.abs() + 1e-4,
+                        "{backend:?} {density:?} {pair:?}"
+                    );
+                }
+            }
+        }
+    }
+}
