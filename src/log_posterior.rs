@@ -4,7 +4,7 @@ use std::fmt;
 
 use heavytail_kernels::{Backend, Likelihood, Particle};
 
-use crate::candidate::Candidate;
+use crate::candidate::{ASLEEP, Candidate};
 use crate::error::{Error, Result, check_length, check_range};
 use crate::noise::{self, NoiseLaw};
 use crate::objective::Objective;
@@ -14,12 +14,27 @@ use crate::random::Random;
 use crate::run::Run;
 use crate::{Data, Model, Posterior, coordinates, mcmc, parallel};
 
+/// A unit whose coordinates are as near to 0 as this moves no output, yet may have a large gradient.
+const NEAR_ZERO: f64 = 1e-5;
+
 /// The log density of a tempered posterior and its gradient, on all of ℝⁿ.
 ///
 /// A position holds a coordinate u for each weight θ = σ sinh u, in the layout of
-/// [`Draw::weights`](crate::Draw::weights). Learned noise adds three coordinates: the log of its scale above
-/// the floor, ln(ν − 2), and one for the skew. The density includes the Jacobians and every
-/// constant, so its integral is the tempered evidence in the network's units.
+/// [`Draw::weights`](crate::Draw::weights) for the network of these [`widths`](Self::widths).
+/// Learned noise adds three coordinates: the log of its scale above the floor, ln(ν − 2), and one
+/// for the skew. The density includes the Jacobians and every constant, so its integral is the
+/// tempered evidence in the network's units.
+///
+/// ```
+/// use heavytail::{Data, Model};
+///
+/// let data = Data::new(&[0.0, 1.0, 2.0, 3.0], 1, &[0.1, 0.9, 2.2, 2.9])?;
+/// let mut target = Model::default().hidden_layers(&[4]).log_posterior(&data)?;
+/// let position = target.start().to_vec();
+/// let mut gradient = vec![0.0; position.len()];
+/// assert!(target.evaluate(&position, &mut gradient)?.is_finite());
+/// # Ok::<(), heavytail::Error>(())
+/// ```
 pub struct LogPosterior {
     model: Model,
     problem: Problem,
@@ -31,7 +46,9 @@ pub struct LogPosterior {
 
 impl Model {
     /// The log posterior given `data`. Where the model leaves the fit a choice, it is that of chain
-    /// 0. No guard raises the floor of a learned noise: [`Posterior::log_posterior`] has one.
+    /// 0. No guard raises the floor of a learned noise, and the [`start`](LogPosterior::start) is
+    /// untrained, so under tiny scales a sampler will not find the data from it.
+    /// [`Posterior::log_posterior`] has both a guard and a trained start.
     ///
     /// # Errors
     /// If a setting is out of range, or the data cannot be scaled.
@@ -133,6 +150,12 @@ impl LogPosterior {
         &self.start
     }
 
+    /// The widths of the inputs, the hidden layers and the outputs. A hidden layer is narrower than
+    /// the model's where its last units are dormant.
+    pub fn widths(&self) -> &[usize] {
+        self.candidate.network.widths()
+    }
+
     /// Returns the log density at `position`, and writes its gradient. Where the network overflows,
     /// the log density is −∞ and the gradient is zero.
     ///
@@ -144,7 +167,10 @@ impl LogPosterior {
         let likelihood = Likelihood { noise: noise.kernel(), weight: self.model.tempering };
         let (rows, count) = (0..self.problem.rows(), particle.weights().len());
         let (mut by_weight, mut squares) = (vec![0.0; count], vec![0.0; count]);
-        self.objective.review(&self.problem, particle.weights(), rows.len())?;
+        let mut scaled = position.iter().zip(&self.candidate.ln_scales);
+        let dense = scaled.any(|(u, &ln_scale)| u.abs() < NEAR_ZERO && ln_scale > ASLEEP as f32);
+        let pruned_rows = if dense { 0 } else { rows.len() };
+        self.objective.review(&self.problem, particle.weights(), pruned_rows)?;
         let fit = self.objective.gradient(
             &self.problem,
             particle.weights(),
@@ -172,8 +198,11 @@ impl LogPosterior {
     /// The posterior whose draws are another sampler's. Each chain is its positions, end to end.
     ///
     /// # Errors
-    /// If a chain ends inside a position, or a position is not finite or overflows.
+    /// If there is no chain, one is empty or ends inside a position, or a position is not finite
+    /// or overflows.
     pub fn posterior(&mut self, chains: &[&[f64]]) -> Result<Posterior> {
+        let shortest = chains.iter().map(|chain| chain.len()).min().unwrap_or(0);
+        check_range("the length of a chain", 0.0, shortest > 0, "at least one position")?;
         let dimension = self.start.len();
         let mut convert = |(number, positions): (usize, &&[f64])| {
             let samples = positions.chunks(dimension).map(|position| {

@@ -6,6 +6,16 @@
 //! guarded. Their density is Student's t with 3 degrees of freedom, and α is 0.99. Change any of
 //! that with the methods of [`Model`].
 //!
+//! | The paper's | Here |
+//! |---|---|
+//! | Depth (11), or ⌈ln n⌉; width (12), (13) or nᵃ | [`depth`], [`log_depth`]; [`width`] |
+//! | Scales (14), (16), or any others | [`constant_scales`], [`directed_scales`], [`Scales::PerWeight`] |
+//! | The density h in (7) | [`Model::density`] |
+//! | Draws from the prior (7) | [`Model::sample_prior`] |
+//! | The tempered posterior (6) | [`Model::tempering`], and [`Model::sample`] with [`Mcmc::exact`](crate::Mcmc::exact) |
+//! | Its variational approximation (8) | [`Model::approximate`] |
+//! | Clipping, Corollary 3 | [`Model::clip`] |
+//!
 //! ```
 //! use heavytail::{Density, paper};
 //!
@@ -19,13 +29,13 @@
 //! ```
 //!
 //! # Errors
-//! Every function refuses fewer than 2 rows, a δ that is not above 0, and a δ so large that the
+//! These functions refuse fewer than 2 rows, a δ that is not above 0, and a δ so large that the
 //! depth passes 1,000 or ln σ passes −10,000.
 
 use crate::error::{Result, check_range};
 use crate::model::MAX_DEPTH;
 use crate::scales::{check_delta, check_ln_scale};
-use crate::{Model, Noise, Scales};
+use crate::{Density, Model, Noise, Scales};
 
 fn ln_rows(rows: usize) -> Result<f64> {
     check_range("the number of rows", rows as f64, rows >= 2, "at least 2")?;
@@ -88,5 +98,6 @@ pub fn anisotropic_besov(rows: usize, delta: f64) -> Result<Model> {
 
 fn model(depth: usize, width: usize, scales: Scales) -> Result<Model> {
     let model = Model::default().hidden_layers(&vec![width; depth]).scales(scales);
+    let model = model.density(Density::StudentT(3.0)).tempering(0.99);
     Ok(model.noise(Noise::Known(1.0)).standardise(false))
 }
