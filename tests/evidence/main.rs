@@ -1,0 +1,13 @@
+//! Evidence that the samplers draw from the paper's posterior.
+//!
+//! The long forms print the tables of docs/evidence.md:
+//! `cargo test --release --test evidence -- --ignored --nocapture --test-threads 1`
+
+mod calibration;
+mod dormant;
+mod known;
+mod log_posterior;
+mod nuts;
+mod paper;
+mod quadrature;
+mod support;
