@@ -4,8 +4,10 @@
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct Affine {
+    #[cfg_attr(feature = "serde", serde(with = "crate::decimal"))]
     pub centre: f64,
     /// 0 for a constant column, which maps to 0 everywhere.
+    #[cfg_attr(feature = "serde", serde(with = "crate::decimal"))]
     pub spread: f64,
 }
 

@@ -58,6 +58,8 @@ pub enum Error {
     NoDraws,
     /// Two fits, or a fit and some data, do not belong together, for the stated reason.
     Mismatch(&'static str),
+    /// The fit was made by this other release, so it can predict but not be continued or merged.
+    Release(String),
 }
 
 impl fmt::Display for Error {
@@ -96,6 +98,10 @@ impl fmt::Display for Error {
             Error::Overflow(place) => write!(f, "the arithmetic overflowed {place}"),
             Error::NoDraws => f.write_str("the fit was cancelled before its first draw"),
             Error::Mismatch(reason) => f.write_str(reason),
+            Error::Release(release) => write!(
+                f,
+                "the fit was made by heavytail {release:?}, and only that release can continue or merge it"
+            ),
         }
     }
 }

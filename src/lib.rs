@@ -7,6 +7,8 @@ mod candidate;
 mod column;
 mod coordinates;
 mod data;
+#[cfg(feature = "serde")]
+mod decimal;
 mod draw;
 mod error;
 mod log_posterior;

@@ -11,7 +11,7 @@ pub(crate) const MAX_DEPTH: usize = 1000;
 #[non_exhaustive]
 pub enum Density {
     /// Student's t with these degrees of freedom, from 1 to 10¹⁵. The paper's κ is 0.
-    StudentT(f64),
+    StudentT(#[cfg_attr(feature = "serde", serde(with = "crate::decimal"))] f64),
     /// Student's t with one degree of freedom.
     Cauchy,
     /// The law of sinh Z for a standard normal Z. It has every moment, and the paper's κ is 1.
@@ -41,7 +41,7 @@ pub enum Noise {
     /// Student-t noise of learned scale, tail weight and skew, the same at every input.
     Constant,
     /// Gaussian noise with this standard deviation, in the target's units. The paper's is 1.
-    Known(f64),
+    Known(#[cfg_attr(feature = "serde", serde(with = "crate::decimal"))] f64),
 }
 
 /// A Bayesian ReLU network. The default needs no tuning; [`paper`](crate::paper) has the models of
@@ -57,7 +57,9 @@ pub struct Model {
     pub(crate) density: Density,
     pub(crate) scales: Scales,
     pub(crate) noise: Noise,
+    #[cfg_attr(feature = "serde", serde(with = "crate::decimal"))]
     pub(crate) tempering: f64,
+    #[cfg_attr(feature = "serde", serde(with = "crate::decimal"))]
     pub(crate) clip: Option<f64>,
     pub(crate) standardise: bool,
 }

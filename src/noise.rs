@@ -13,10 +13,15 @@ const MAX_SKEW: f64 = 1.5;
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) enum NoiseLaw {
     /// Gaussian, with this standard deviation.
-    Known(f64),
+    Known(#[cfg_attr(feature = "serde", serde(with = "crate::decimal"))] f64),
     /// Two-piece Student-t with a scale of at least `floor`. The free coordinates are the log of
     /// the rest of the scale, ln(ν − 2), and a number whose tanh is the share of the largest skew.
-    Learned { floor: f64, free: [f64; 3] },
+    Learned {
+        #[cfg_attr(feature = "serde", serde(with = "crate::decimal"))]
+        floor: f64,
+        #[cfg_attr(feature = "serde", serde(with = "crate::decimal"))]
+        free: [f64; 3],
+    },
 }
 
 impl NoiseLaw {

@@ -10,8 +10,8 @@ use crate::{Data, Model, Noise, signal};
 
 /// Rows that quantiles and the test for a signal are taken from.
 const SAMPLE_ROWS: usize = 4096;
-/// Rows at which each draw is recorded for the diagnostics.
-const PROBE_ROWS: usize = 32;
+/// Rows at which each draw is recorded for the diagnostics. The stored format fixes this.
+pub(crate) const PROBE_ROWS: usize = 32;
 /// The least learned noise scale, as a share of the target's spread. Below it, `f32` rounding in
 /// the network would show in the likelihood.
 const LEAST_NOISE: f64 = 1e-4;
@@ -25,8 +25,10 @@ pub(crate) struct Origin {
     pub fingerprint: u64,
     pub scaling: Scaling,
     /// The target's spread in the network's units: 1 unless the data are taken as given.
+    #[cfg_attr(feature = "serde", serde(with = "crate::decimal"))]
     pub spread: f64,
     /// A variance of the targets that some single input clearly explains, or 0.
+    #[cfg_attr(feature = "serde", serde(with = "crate::decimal"))]
     pub signal: f64,
 }
 

@@ -19,19 +19,21 @@ pub enum Scales {
     /// paper covers it.
     Plateau,
     /// One ln σ for every weight, as in equation (14).
-    Constant(f64),
+    Constant(#[cfg_attr(feature = "serde", serde(with = "crate::decimal"))] f64),
     /// ln σ = −(ln max(i, j))^(2(1 + δ)), but at least `floor`: equation (16).
     Directed {
         /// δ, above 0.
+        #[cfg_attr(feature = "serde", serde(with = "crate::decimal"))]
         delta: f64,
         /// The least ln σ, which the paper takes from equation (14).
+        #[cfg_attr(feature = "serde", serde(with = "crate::decimal"))]
         floor: f64,
     },
     /// σ = √(2/inputs of the layer), the usual scale of a Gaussian prior.
     FanIn,
     /// One ln σ for each weight, in the layout of [`Draw::weights`](crate::Draw::weights). It needs
     /// [`Model::hidden_layers`](crate::Model::hidden_layers), and makes adaptive noise constant.
-    PerWeight(Vec<f64>),
+    PerWeight(#[cfg_attr(feature = "serde", serde(with = "crate::decimal"))] Vec<f64>),
 }
 
 /// A weight's place: from unit `from` of a layer of `inputs` units, to unit `to` of the next.

@@ -82,11 +82,7 @@ impl<'a> Sampler<'a> {
                     }
                     break;
                 }
-                State::Variational(_) | State::Closed => {
-                    return Err(Error::Mismatch(
-                        "only a sampler's own run can be continued, and not once thinned",
-                    ));
-                }
+                State::Variational(_) | State::Closed => break,
             }
             monitor.advance(1);
         }

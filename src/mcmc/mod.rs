@@ -115,11 +115,14 @@ impl Model {
 impl Posterior {
     /// Continues a sampler's run, on the same data and with the settings that began it. The result
     /// has the same bits as a run that never stopped. `mcmc` may ask for more draws than before.
+    /// The chains are this fit's, whichever `mcmc` names.
     ///
     /// # Errors
-    /// If the data or the settings are not those of this fit, or it was thinned or not sampled.
+    /// If the data or the settings are not those of this fit, or it was thinned, not sampled, or
+    /// made by another release.
     pub fn resume(&self, data: &Data, mcmc: &Mcmc) -> Result<Posterior> {
         let (record, settings) = (self.record(), mcmc.settings()?);
+        record.settings.check_release()?;
         if settings != (Settings { draws: settings.draws, ..record.settings.clone() }) {
             return Err(Error::Mismatch(
                 "the method, seed, effort or batch differs from the fit's",
@@ -151,6 +154,10 @@ fn advance(
     let schedule = Schedule::new(&settings, model, problem.rows(), candidates.len());
     let draws = settings.draws as f64 * chains.len() as f64;
     candidates.iter().try_for_each(|candidate| candidate.check_draws(draws))?;
+    for chain in &chains {
+        chain
+            .check_resumable(&candidates[chain.number % candidates.len()].network, schedule.warm)?;
+    }
 
     let stages =
         |chain: &Chain| if let State::Sampling(state) = &chain.state { state.stage } else { 0 };

@@ -4,6 +4,8 @@ mod pool;
 mod record;
 #[cfg(feature = "serde")]
 mod storage;
+#[cfg(feature = "serde")]
+mod validate;
 
 use std::fmt;
 use std::sync::OnceLock;
@@ -82,9 +84,13 @@ impl Posterior {
 
     /// The problem that this was fitted to, if `data` are its data.
     pub(crate) fn problem(&self, data: &Data) -> Result<Problem> {
+        self.record.settings.check_release()?;
         let problem = Problem::new(&self.record.model, data, self.record.settings.seed)?;
         if problem.origin.fingerprint != self.record.origin.fingerprint {
             return Err(Error::Mismatch("these are not the data that the posterior was fitted to"));
+        }
+        if problem.origin != self.record.origin {
+            return Err(Error::Mismatch("the posterior scales these data differently"));
         }
         Ok(problem)
     }
@@ -99,7 +105,7 @@ impl Posterior {
         self.pooled.len()
     }
 
-    /// Whether the fit ran to its end, and was not cancelled.
+    /// Whether the fit ran to its end, and was not cancelled. A thinned posterior is complete.
     pub fn is_complete(&self) -> bool {
         self.record.chains.iter().all(|chain| match &chain.state {
             State::Unstarted => false,
@@ -118,7 +124,7 @@ impl Posterior {
     }
 
     /// A posterior of at most `draws` evenly spaced draws, which is smaller and predicts faster.
-    /// It cannot be resumed or merged.
+    /// It cannot be resumed or merged, and has no [`approximations`](Posterior::approximations).
     ///
     /// # Errors
     /// If `draws` is 0.
@@ -138,11 +144,14 @@ impl Posterior {
     /// The result is what one run of all those chains would have given.
     ///
     /// # Errors
-    /// If the data, model or settings differ, the runs share a chain, or one is not a sampler's own.
-    pub fn merge(self, other: Posterior) -> Result<Posterior> {
-        let (mut record, other) = (self.record, other.record);
+    /// If the data, model or settings differ, the runs share a chain, or one is not a sampler's own
+    /// or was made by another release.
+    pub fn merge(&self, other: &Posterior) -> Result<Posterior> {
+        let (mut record, other) = (self.record.clone(), &other.record);
+        record.settings.check_release()?;
+        other.settings.check_release()?;
         let same_data = record.origin.fingerprint == other.origin.fingerprint;
-        record.chains.extend(other.chains);
+        record.chains.extend_from_slice(&other.chains);
         record.chains.sort_by_key(|chain| chain.number);
         let sampled = |chain: &Chain| matches!(chain.state, State::Unstarted | State::Sampling(_));
         let requirements = [

@@ -2,10 +2,13 @@
 
 use heavytail_kernels::Network;
 
+use crate::error::{Error, Result};
 use crate::noise::NoiseLaw;
 use crate::problem::Origin;
 use crate::run::Run;
 use crate::{Approximation, Model};
+
+const RELEASE: &str = env!("CARGO_PKG_VERSION");
 
 #[derive(Clone, Debug, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
@@ -33,8 +36,11 @@ pub(crate) enum Method {
 #[derive(Clone, Debug, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct Settings {
+    /// The version of this crate, which fixes the default networks and the schedule.
+    pub release: String,
     pub method: Method,
     pub seed: u64,
+    #[cfg_attr(feature = "serde", serde(with = "crate::decimal"))]
     pub effort: f64,
     pub batch: Option<usize>,
     /// The draws in a finished chain.
@@ -45,7 +51,19 @@ impl Settings {
     pub fn new(method: Method, run: &Run, draws: usize) -> Settings {
         // No data have more rows, and a 32-bit program can load this.
         let batch = run.batch.map(|batch| batch.min(u32::MAX as usize));
-        Settings { method, seed: run.seed, effort: run.effort, batch, draws }
+        Settings {
+            release: RELEASE.into(),
+            method,
+            seed: run.seed,
+            effort: run.effort,
+            batch,
+            draws,
+        }
+    }
+
+    /// Refuses to carry on with what another release began, since its chains may mean other things.
+    pub fn check_release(&self) -> Result<()> {
+        if self.release == RELEASE { Ok(()) } else { Err(Error::Release(self.release.clone())) }
     }
 }
 
@@ -67,6 +85,28 @@ impl Chain {
     pub fn closed(number: usize, samples: Vec<Sample>) -> Chain {
         Chain { state: State::Closed, samples, ..Chain::unstarted(number) }
     }
+
+    /// Checks that a sampler of `network`, whose warm-up has `warm` stages, can take this chain on.
+    pub fn check_resumable(&self, network: &Network, warm: usize) -> Result<()> {
+        let reason = match &self.state {
+            State::Unstarted => return Ok(()),
+            State::Sampling(state)
+                if state.position.len() == network.weights()
+                    && state.stage.saturating_sub(warm) == self.samples.len()
+                    && self
+                        .samples
+                        .iter()
+                        .all(|own| own.network.outputs() == network.outputs()) =>
+            {
+                return Ok(());
+            }
+            State::Sampling(_) => "a chain does not have the network and schedule of its settings",
+            State::Variational(_) | State::Closed => {
+                "only a sampler's own run can be continued, and not once thinned"
+            }
+        };
+        Err(Error::Mismatch(reason))
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -85,10 +125,12 @@ pub(crate) enum State {
 pub(crate) struct Sampling {
     /// The number of finished stages.
     pub stage: usize,
+    #[cfg_attr(feature = "serde", serde(with = "crate::decimal"))]
     pub position: Vec<f64>,
     pub velocity: Vec<f32>,
     /// The running mean of each squared gradient. Empty before the first stage of dynamics.
     pub mean_squares: Vec<f32>,
+    #[cfg_attr(feature = "serde", serde(with = "crate::decimal"))]
     pub step: f64,
     pub noise: NoiseLaw,
     /// These three count only after the warm-up.
@@ -117,6 +159,7 @@ pub(crate) struct Sample {
     pub weights: Vec<f32>,
     pub noise: NoiseLaw,
     /// Of all rows, untempered.
+    #[cfg_attr(feature = "serde", serde(with = "crate::decimal"))]
     pub log_likelihood: f64,
     /// The first output at each probe row, and then the second if there is one.
     pub probes: Vec<f32>,

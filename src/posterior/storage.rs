@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+use super::validate::validate;
 use super::{Posterior, Record};
 
 /// Once released, a format is fixed: any change to a stored type needs a new number, and a reader
@@ -42,6 +43,9 @@ impl Serialize for Posterior {
 impl<'de> Deserialize<'de> for Posterior {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Posterior, D::Error> {
         let Stored { pooled, record, .. } = Stored::deserialize(deserializer)?;
+        validate(&record, &pooled).map_err(|fault| {
+            D::Error::custom(format_args!("the stored posterior is damaged: {fault}"))
+        })?;
         let (pooled, record) = (pooled.into_owned(), record.into_owned());
         Ok(Posterior { record, pooled, components: OnceLock::new() })
     }

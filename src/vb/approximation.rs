@@ -23,7 +23,9 @@ pub struct Approximation {
     pub(crate) widths: Vec<usize>,
     pub(crate) locations: Vec<f32>,
     pub(crate) ln_scales: Vec<f32>,
+    #[cfg_attr(feature = "serde", serde(with = "crate::decimal"))]
     pub(crate) trace: Vec<f64>,
+    #[cfg_attr(feature = "serde", serde(with = "crate::decimal"))]
     pub(crate) bound: f64,
     pub(crate) stop: Stop,
 }
