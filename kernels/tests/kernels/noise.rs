@@ -1,7 +1,7 @@
 //! The likelihood.
 
 use approx::{assert_abs_diff_eq, assert_relative_eq};
-use heavytail_kernels::{Backend, Component, Error, Fit, Likelihood, Noise, reference};
+use heavytail_kernels::*;
 use proptest::prelude::*;
 
 use crate::support::*;
@@ -152,10 +152,16 @@ fn a_residual_of_1e30_has_its_density_and_slope() {
 fn a_million_terms_of_a_tenth_add_up() {
     let likelihood = Likelihood { noise: Noise::gaussian(1.0), weight: 1.0 };
     let targets = vec![0.2f32.sqrt(); 1_000_000];
+    let (network, table) = (Network::new(&[1, 1]).unwrap(), Table::new(&targets, 1).unwrap());
+    let batch = Batch { table: &table, targets: &targets, rows: &[0..1, 1..1_000_000] };
+    let constant = 1e6 * std::f64::consts::TAU.ln() / 2.0;
     for backend in backends() {
-        let fit = likelihood.differentiate(backend, &mut vec![0.0; 1_000_000], &targets).unwrap();
-        let constant = 1e6 * std::f64::consts::TAU.ln() / 2.0;
-        assert_near(-fit.log_likelihood - constant, 100_000.001_5, 0.05, backend);
+        let alone = likelihood.differentiate(backend, &mut vec![0.0; 1_000_000], &targets);
+        let workspace = &mut Workspace::new(backend);
+        let fused = network.gradient(workspace, &[0.0; 2], batch, &likelihood, &mut [0.0; 2]);
+        for fit in [alone, fused] {
+            assert_near(-fit.unwrap().log_likelihood - constant, 100_000.001_5, 0.05, backend);
+        }
     }
 }
 
