@@ -75,3 +75,7 @@ pub const MIN_LN_SCALE: f64 = -10_000.0;
 
 /// The largest ln σ that the kernels accept.
 pub const MAX_LN_SCALE: f64 = 20.0;
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;
