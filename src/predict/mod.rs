@@ -147,8 +147,15 @@ impl Prediction<'_> {
     }
 
     /// The function's value under every draw, for each row. Unlike the other methods, this takes
-    /// memory for rows × draws.
+    /// memory for rows × draws, and refuses more than 2³¹ of them.
     pub fn draws(&self) -> Result<Vec<Vec<f64>>> {
+        let values = self.table.rows() as f64 * self.posterior.draws() as f64;
+        check_range(
+            "the number of rows times draws",
+            values,
+            values <= 2f64.powi(31),
+            "at most 2^31",
+        )?;
         self.map_blocks(|block| Ok(block.draws()))
     }
 
