@@ -1,0 +1,12 @@
+//! The promises of docs/embedding.md and docs/storage.md, through the public API alone.
+
+mod control;
+mod data;
+mod exercise;
+mod fixture;
+mod memory;
+mod prediction;
+mod reproducibility;
+mod settings;
+mod storage;
+mod support;
