@@ -27,6 +27,7 @@ mod scales;
 mod scaling;
 mod signal;
 mod start;
+pub mod theory;
 mod vb;
 
 pub use data::{Data, Real};
