@@ -9,6 +9,7 @@ mod coordinates;
 mod data;
 #[cfg(feature = "serde")]
 mod decimal;
+pub mod diagnostics;
 mod draw;
 mod error;
 mod log_posterior;

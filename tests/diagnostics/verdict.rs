@@ -1,0 +1,210 @@
+use std::ops::ControlFlow;
+use std::sync::LazyLock;
+
+use heavytail::diagnostics::Verdict;
+use heavytail::{Data, Density, Mcmc, Model, Noise, Posterior, Scales, Vb};
+use rand::{RngExt, SeedableRng};
+use rand_pcg::Pcg64Dxsm;
+use serde_json::Value;
+
+/// Two inputs on [−1, 1], and a target with nearly Gaussian noise.
+struct Table {
+    x: Vec<f64>,
+    y: Vec<f64>,
+}
+
+impl Table {
+    fn new(rows: usize, noise: f64, function: fn(f64, f64) -> f64) -> Table {
+        let mut random = Pcg64Dxsm::seed_from_u64(rows as u64);
+        let mut uniform = || random.random_range(-1.0..1.0);
+        let x: Vec<f64> = (0..2 * rows).map(|_| uniform()).collect();
+        let target = |x: &[f64]| function(x[0], x[1]) + noise * (uniform() + uniform() + uniform());
+        Table { y: x.chunks(2).map(target).collect(), x }
+    }
+
+    fn data(&self) -> Data<'_> {
+        Data::new(&self.x, 2, &self.y).unwrap()
+    }
+
+    fn sample(&self, model: &Model, mcmc: Mcmc) -> Posterior {
+        model.sample(&self.data(), &mcmc.threads(1)).unwrap()
+    }
+
+    fn approximate(&self, model: &Model, vb: Vb) -> Posterior {
+        model.approximate(&self.data(), &vb.threads(1)).unwrap()
+    }
+}
+
+fn wave(a: f64, b: f64) -> f64 {
+    (3.0 * a).sin() + 0.5 * b
+}
+
+static WAVE: LazyLock<Table> = LazyLock::new(|| Table::new(120, 0.2, wave));
+static FIT: LazyLock<Posterior> = LazyLock::new(|| WAVE.sample(&small(), Mcmc::seeded(1)));
+
+fn small() -> Model {
+    Model::default().hidden_layers(&[8])
+}
+
+#[track_caller]
+fn assert_verdict(posterior: &Posterior, expected: Verdict) {
+    let diagnostics = posterior.diagnostics();
+    assert_eq!(diagnostics.verdict, expected, "{diagnostics}");
+    assert_eq!(diagnostics.passed(), expected == Verdict::Stable);
+}
+
+/// Chains of the constant function `level(chain, draw)`, for 50 rows of unit noise around 0.
+fn given(chains: u32, draws: u32, level: impl Fn(f64, f64) -> f64) -> Posterior {
+    let model = Model::default().hidden_layers(&[]).scales(Scales::Constant(0.0));
+    let model = model.noise(Noise::Known(1.0)).standardise(false);
+    let mut target = model.log_posterior(&Table::new(50, 1.0, |_, _| 0.0).data()).unwrap();
+    let position = |chain: u32, draw: u32| [level(chain.into(), draw.into()).asinh(), 0.0, 0.0];
+    let chain = |chain| (0..draws).flat_map(|draw| position(chain, draw)).collect();
+    let chains: Vec<Vec<f64>> = (0..chains).map(chain).collect();
+    target.posterior(&chains.iter().map(Vec::as_slice).collect::<Vec<_>>()).unwrap()
+}
+
+fn jitter(chain: f64, draw: f64) -> f64 {
+    0.2 * (chain + draw * draw).sin()
+}
+
+/// `posterior`, as if every chain had recorded `count` under each of `names`.
+fn with_counts(posterior: &Posterior, names: &[&str], count: usize) -> Posterior {
+    fn set(value: &mut Value, name: &str, count: usize) {
+        match value {
+            Value::Object(fields) if fields.contains_key(name) => fields[name] = count.into(),
+            Value::Object(fields) => fields.values_mut().for_each(|own| set(own, name, count)),
+            Value::Array(items) => items.iter_mut().for_each(|own| set(own, name, count)),
+            _ => {}
+        }
+    }
+    let mut stored = serde_json::to_value(posterior).unwrap();
+    names.iter().for_each(|name| set(&mut stored, name, count));
+    serde_json::from_value(stored).unwrap()
+}
+
+#[test]
+fn default_fits_pass() {
+    let tables = [&*WAVE, &Table::new(60, 1.0, |_, _| 0.0), &Table::new(60, 0.0, wave)];
+    for table in tables {
+        assert_verdict(&table.sample(&Model::default(), Mcmc::seeded(2)), Verdict::Stable);
+        assert_verdict(&table.approximate(&Model::default(), Vb::seeded(2)), Verdict::Stable);
+    }
+}
+
+#[test]
+fn the_summary_has_the_verdict_and_every_quantity() {
+    let summary = FIT.diagnostics().to_string();
+    assert!(summary.starts_with("Verdict: stable"), "{summary}");
+    for word in ["blow-ups", "R-hat", "tail ESS", "function", "noise", "log likelihood"] {
+        assert!(summary.contains(word), "{summary}");
+    }
+    assert!(summary.lines().count() < 12 && !summary.contains("NaN"), "{summary}");
+}
+
+#[test]
+fn the_exact_sampler_mixes_on_a_linear_model() {
+    let model = Model::default().hidden_layers(&[]).density(Density::Gaussian);
+    let mcmc = Mcmc::seeded(3).exact().chains(4).draws(200);
+    let diagnostics = WAVE.sample(&model.noise(Noise::Known(0.5)), mcmc).diagnostics();
+    let function = diagnostics.function.unwrap();
+    assert!(diagnostics.passed() && diagnostics.noise.is_none(), "{diagnostics}");
+    assert!(function.r_hat < 1.03 && function.bulk_ess > 200.0, "{diagnostics}");
+    assert!(diagnostics.acceptance.unwrap() > 0.3, "{diagnostics}");
+}
+
+#[test]
+fn stuck_chains_never_pass() {
+    assert_verdict(&given(4, 100, jitter), Verdict::Stable);
+    assert_verdict(&given(4, 100, |_, _| 0.0), Verdict::Stuck);
+    assert_verdict(&given(4, 100, |chain, _| chain), Verdict::Stuck);
+    assert_verdict(
+        &given(4, 100, |chain, draw| chain + 1e-3 * jitter(chain, draw)),
+        Verdict::Stuck,
+    );
+    assert_verdict(
+        &given(4, 100, |chain, draw| chain.min(1.0) * jitter(chain, draw)),
+        Verdict::Stuck,
+    );
+    assert_verdict(&with_counts(&FIT, &["rejections", "trajectories"], 500), Verdict::Stuck);
+}
+
+#[test]
+fn many_modes_pass_but_two_distant_ones_do_not() {
+    let modes =
+        |chains| given(chains, 100, |chain, draw| 4.0 * (chain % 2.0) + jitter(chain, draw));
+    assert!(modes(8).diagnostics().function.unwrap().r_hat > 1.5);
+    assert_verdict(&modes(8), Verdict::Stable);
+    assert_verdict(&modes(2), Verdict::Unstable);
+    // Means of 0 and 4 have a standard error of 2, and add 4 to the noise's variance of 1.
+    assert!((modes(2).diagnostics().error.unwrap() - 2.0 / 5f64.sqrt()).abs() < 0.02);
+}
+
+#[test]
+fn chains_that_move_together_are_unstable() {
+    let arriving = given(8, 100, |chain, draw| 2.0 - draw / 50.0 + jitter(chain, draw));
+    assert!(arriving.diagnostics().climb.unwrap() > 0.5);
+    assert_verdict(&arriving, Verdict::Unstable);
+    let crossing = given(8, 100, |chain, draw| draw / 10.0 - 4.95 + jitter(chain, draw));
+    assert!(crossing.diagnostics().drift.unwrap() > 0.7);
+    assert_verdict(&crossing, Verdict::Unstable);
+}
+
+#[test]
+fn blow_ups_are_counted_and_many_fail() {
+    assert_verdict(&with_counts(&FIT, &["blow_ups"], 1), Verdict::Stable);
+    let blown = with_counts(&FIT, &["blow_ups"], 1000);
+    assert_verdict(&blown, Verdict::BlownUp);
+    assert!(blown.diagnostics().blow_ups >= 2000);
+    assert!(!blown.thin(100).unwrap().diagnostics().passed());
+}
+
+#[test]
+fn cancelled_runs_never_pass() {
+    for share in [0.0, 0.5, 0.9] {
+        let stop = move |done| {
+            if done > share { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        };
+        let sampled = WAVE.sample(&small(), Mcmc::seeded(1).effort(0.2).progress(stop));
+        let approximated = WAVE.approximate(&small(), Vb::seeded(1).effort(0.2).progress(stop));
+        for posterior in [sampled, approximated] {
+            assert_verdict(&posterior, Verdict::Cancelled);
+            assert!(!posterior.thin(50).is_ok_and(|thin| thin.diagnostics().passed()));
+        }
+    }
+}
+
+#[test]
+fn a_constant_has_collapsed_only_if_there_is_a_signal() {
+    let model = small().density(Density::Gaussian).scales(Scales::Constant(-6.0));
+    let (signal, flat) = (Table::new(300, 0.2, wave), Table::new(300, 1.0, |_, _| 0.0));
+    let vb = || Vb::seeded(1).effort(0.2);
+    assert_verdict(&signal.approximate(&model, vb()), Verdict::Collapsed);
+    assert_verdict(&signal.approximate(&model, vb()).thin(9).unwrap(), Verdict::Collapsed);
+    assert_verdict(&signal.sample(&model, Mcmc::seeded(1).effort(0.2)), Verdict::Collapsed);
+    assert_verdict(&flat.approximate(&model, vb()), Verdict::Stable);
+}
+
+/// The probe rows miss the few rows that have the signal more often than not.
+#[test]
+fn a_rare_signal_is_no_collapse() {
+    let table = Table::new(4000, 0.1, |a, _| 200.0 * (a - 0.95).max(0.0));
+    let model = Model::default().hidden_layers(&[1]).scales(Scales::Constant(0.0));
+    let model = model.noise(Noise::Known(0.1)).standardise(false);
+    for rows in (3990..4000).map(|rows| Data::new(&table.x[..2 * rows], 2, &table.y[..rows])) {
+        let truth =
+            |draw: i32| [-0.95, 1.0, 0.0, 0.01 * f64::from(draw).sin(), 200.0].map(f64::asinh);
+        let chain: Vec<f64> = (0..20).flat_map(truth).collect();
+        let mut target = model.log_posterior(&rows.unwrap()).unwrap();
+        assert_verdict(&target.posterior(&[&chain, &chain]).unwrap(), Verdict::Stable);
+    }
+}
+
+#[test]
+fn too_little_evidence_does_not_pass() {
+    assert_verdict(&small().sample_prior(&WAVE.data(), 100, 1).unwrap(), Verdict::Undecided);
+    assert_verdict(&WAVE.sample(&small(), Mcmc::seeded(1).chains(1)), Verdict::Undecided);
+    assert_verdict(&given(8, 3, jitter), Verdict::Undecided);
+    assert_verdict(&FIT.thin(1).unwrap(), Verdict::Undecided);
+    assert_verdict(&FIT.thin(100).unwrap(), Verdict::Thinned);
+}
