@@ -1,17 +1,14 @@
-//! One posterior draw as a function, and what its gradients say about the inputs.
+//! One posterior draw as a function.
+
+use std::mem::replace;
 
 use heavytail_kernels::{Activation, Workspace};
 
 use crate::Posterior;
-use crate::column::Affine;
 use crate::data::{Matrix, Real};
-use crate::error::{Error, Result, check_length, check_range};
+use crate::error::{Error, Result, check_length};
 use crate::posterior::Sample;
 use crate::scaling::Scaling;
-
-/// The most rows and draws that relevance is averaged over.
-const RELEVANCE_ROWS: usize = 1024;
-const RELEVANCE_DRAWS: usize = 64;
 
 /// One function from the posterior, which owns all that it needs. Use it for Thompson sampling, or
 /// to optimise over the inputs.
@@ -47,33 +44,6 @@ impl Posterior {
             features: Vec::new(),
         })
     }
-
-    /// How much each input matters over the rows of `x`: the root mean square of the posterior mean's
-    /// slope in that input, times the input's standard deviation in `x`. It is in the target's
-    /// units, and for a linear function it is the usual standardised coefficient.
-    ///
-    /// # Errors
-    /// As for [`predict`](Posterior::predict), or if `x` has fewer than two rows.
-    pub fn relevance(&self, x: &[impl Real]) -> Result<Vec<f64>> {
-        let x = Matrix::new(x, self.columns())?;
-        check_range("the number of rows", x.rows as f64, x.rows > 1, "at least 2")?;
-        if self.draws() == 0 {
-            return Err(Error::NoDraws);
-        }
-        let rows: Vec<usize> = (0..x.rows).step_by(x.rows.div_ceil(RELEVANCE_ROWS)).collect();
-        let draws = (0..self.draws()).step_by(self.draws().div_ceil(RELEVANCE_DRAWS));
-        let (share, mut slopes) = (1.0 / draws.len() as f64, vec![0.0; rows.len() * x.columns]);
-        for index in draws {
-            let own = self.draw(index)?.slopes(x, &rows)?;
-            slopes.iter_mut().zip(own).for_each(|(mean, slope)| *mean += share * slope);
-        }
-        let relevance = |column| {
-            let spread = Affine::of((0..x.rows).map(|row| x.get(row, column))).spread;
-            let effects = slopes[column..].iter().step_by(x.columns).map(|slope| slope * spread);
-            effects.fold(0.0, f64::hypot) / (rows.len() as f64).sqrt()
-        };
-        Ok((0..x.columns).map(relevance).collect())
-    }
 }
 
 impl Draw {
@@ -91,15 +61,26 @@ impl Draw {
             &self.features,
             &mut outputs[..network.outputs()],
         )?;
-        Ok(self.scaling.target.invert(self.clipped(outputs[0])?.into()))
+        Ok(self.scaling.target.invert(clipped(outputs[0], self.clip)?.into()))
     }
 
-    /// The function's derivative in each input at one row, in your own units.
+    /// The function's derivative in each input at one row, in your own units. It is 0 where the
+    /// function is clipped.
     ///
     /// # Errors
     /// As for [`value`](Draw::value).
     pub fn gradient(&mut self, x: &[impl Real]) -> Result<Vec<f64>> {
-        self.slopes(self.row(x)?, &[0])
+        let (row, by_feature) = (self.row(x)?, self.backpropagate(self.features(x)?)?);
+        let mut slopes = vec![0.0; row.columns];
+        for (feature, delta) in self.scaling.features.iter().zip(by_feature) {
+            let slope = feature.slope(row.get(0, feature.column));
+            slopes[feature.column] += f64::from(delta) * self.scaling.target.spread * slope;
+        }
+        if slopes.iter().all(|slope| slope.is_finite()) {
+            Ok(slopes)
+        } else {
+            Err(Error::Overflow("in a draw's gradient"))
+        }
     }
 
     /// The number of the chain, or of the restart, that it came from.
@@ -142,58 +123,33 @@ impl Draw {
         Matrix::new(x, x.len())
     }
 
-    fn clipped(&self, output: f32) -> Result<f32> {
-        if !output.is_finite() {
-            return Err(Error::Overflow("in a draw, at a row far outside the data"));
-        }
-        Ok(self.clip.map_or(output, |(low, high)| output.clamp(low, high)))
-    }
-
-    /// The gradient at each of `rows`, as a row-major matrix.
-    fn slopes(&mut self, x: Matrix, rows: &[usize]) -> Result<Vec<f64>> {
-        let Sample { network, weights, .. } = &self.sample;
-        let (mut values, mut weights, mut visited) = (Vec::new(), &weights[..], Vec::new());
-        rows.iter().try_for_each(|&row| self.scaling.push_row(x, row, &mut values))?;
+    /// The derivative of the clipped first output in each feature.
+    fn backpropagate(&mut self, features: Vec<f32>) -> Result<Vec<f32>> {
+        let (Sample { network, weights, .. }, workspace) = (&self.sample, &mut self.workspace);
+        let (mut values, mut rest, mut visited) = (features, &weights[..], Vec::new());
         let relu_if = |hidden| if hidden { Activation::Relu } else { Activation::Identity };
         for (index, layer) in network.layers().enumerate() {
-            let (own, mut next);
-            (own, weights) = weights.split_at(layer.weights());
-            next = vec![0.0; rows.len() * layer.outputs()];
-            layer.forward(
-                &mut self.workspace,
-                own,
-                &values,
-                relu_if(!weights.is_empty()),
-                &mut next,
-            )?;
-            visited.push((layer, own, std::mem::replace(&mut values, next), relu_if(index > 0)));
+            let (weights, mut next);
+            ((weights, rest), next) = (rest.split_at(layer.weights()), vec![0.0; layer.outputs()]);
+            layer.forward(workspace, weights, &values, relu_if(!rest.is_empty()), &mut next)?;
+            visited.push((layer, weights, replace(&mut values, next), relu_if(index > 0)));
         }
         let mut deltas = vec![0.0; values.len()];
-        for (delta, &output) in deltas.iter_mut().zip(&values).step_by(network.outputs()) {
-            *delta = f32::from(self.clipped(output)? == output);
-        }
+        deltas[0] = f32::from(clipped(values[0], self.clip)? == values[0]);
         for (layer, weights, inputs, activation) in visited.into_iter().rev() {
             let (mut unused, mut below) = (vec![0.0; weights.len()], vec![0.0; inputs.len()]);
-            layer.backward(
-                &mut self.workspace,
-                weights,
-                &inputs,
-                &deltas,
-                &mut unused,
-                Some((&mut below, activation)),
-            )?;
+            let wanted = Some((&mut below[..], activation));
+            layer.backward(workspace, weights, &inputs, &deltas, &mut unused, wanted)?;
             deltas = below;
         }
-        let mut slopes = vec![0.0; rows.len() * x.columns];
-        let features = &self.scaling.features;
-        for ((slopes, deltas), &row) in
-            slopes.chunks_mut(x.columns).zip(deltas.chunks(features.len())).zip(rows)
-        {
-            for (feature, &delta) in features.iter().zip(deltas) {
-                let slope = self.scaling.target.spread * feature.slope(x.get(row, feature.column));
-                slopes[feature.column] += f64::from(delta) * slope;
-            }
-        }
-        Ok(slopes)
+        Ok(deltas)
     }
+}
+
+/// A network's first output, within the model's bounds if it has any.
+pub(crate) fn clipped(output: f32, clip: Option<(f32, f32)>) -> Result<f32> {
+    if !output.is_finite() {
+        return Err(Error::Overflow("in a draw, at a row far outside the data"));
+    }
+    Ok(clip.map_or(output, |(low, high)| output.clamp(low, high)))
 }

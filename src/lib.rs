@@ -23,6 +23,7 @@ mod posterior;
 mod predict;
 mod problem;
 mod random;
+mod relevance;
 mod run;
 mod scales;
 mod scaling;

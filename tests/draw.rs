@@ -1,0 +1,162 @@
+//! A kept draw as a function, its gradient, and the relevance of the inputs.
+
+use std::sync::LazyLock;
+
+use approx::{assert_abs_diff_eq, assert_relative_eq};
+use heavytail::{Data, Draw, Error, Mcmc, Model, Posterior};
+use rand::{RngExt, SeedableRng};
+use rand_pcg::Pcg64Dxsm;
+
+const COLUMNS: usize = 5;
+/// A typical change in each column, and in the target.
+const UNITS: [f64; COLUMNS] = [1e3, 1e-6, 1.0, 1.0, 1.0];
+const HEIGHT: f64 = 40.0;
+
+/// The columns are far from zero, tiny, skewed enough to be warped, idle and constant.
+fn table(rows: usize) -> (Vec<f64>, Vec<f64>) {
+    let (mut random, mut x) = (Pcg64Dxsm::seed_from_u64(1), Vec::new());
+    let row = |_| {
+        let [a, b, c, d, noise] = [(); 5].map(|()| random.random_range(-1.0..1.0f64));
+        x.extend([1.7e9 + UNITS[0] * a, UNITS[1] * b, (4.0 * c).exp(), d, 0.1]);
+        HEIGHT * (2.0 * a - b * b + 0.5 * c + 0.1 * noise)
+    };
+    let y = (0..rows).map(row).collect();
+    (x, y)
+}
+
+fn fit(model: Model, x: &[f64], y: &[f64]) -> Posterior {
+    let data = Data::new(x, x.len() / y.len(), y).unwrap();
+    model.sample(&data, &Mcmc::seeded(1).effort(0.3).draws(16).threads(1)).unwrap()
+}
+
+static TABLE: LazyLock<(Vec<f64>, Vec<f64>)> = LazyLock::new(|| table(128));
+static PLAIN: LazyLock<Posterior> = LazyLock::new(|| fit(Model::default(), &TABLE.0, &TABLE.1));
+static CLIPPED: LazyLock<Posterior> =
+    LazyLock::new(|| fit(Model::default().clip(HEIGHT), &TABLE.0, &TABLE.1));
+
+fn rows() -> impl Iterator<Item = &'static [f64]> {
+    TABLE.0.chunks(COLUMNS)
+}
+
+fn some_draws(posterior: &Posterior) -> impl Iterator<Item = (usize, Draw)> {
+    (0..posterior.draws()).step_by(7).map(|index| (index, posterior.draw(index).unwrap()))
+}
+
+#[test]
+fn a_draw_is_the_function_that_predictions_use() {
+    for posterior in [&*PLAIN, &*CLIPPED] {
+        let all = posterior.predict(&TABLE.0).unwrap().draws().unwrap();
+        for (index, mut draw) in some_draws(posterior) {
+            for (row, values) in rows().zip(&all) {
+                assert_abs_diff_eq!(
+                    draw.value(row).unwrap(),
+                    values[index],
+                    epsilon = 1e-4 * HEIGHT
+                );
+            }
+        }
+    }
+}
+
+#[test]
+fn a_draw_outlives_its_posterior_on_another_thread() {
+    let mut draw = PLAIN.clone().draw(3).unwrap();
+    let value = std::thread::spawn(move || draw.value(&TABLE.0[..COLUMNS])).join().unwrap();
+    assert_eq!(value, PLAIN.draw(3).unwrap().value(&TABLE.0[..COLUMNS]));
+}
+
+#[test]
+fn the_documented_layout_gives_the_function() {
+    for ((_, mut draw), row) in some_draws(&PLAIN).zip(rows()) {
+        let mut values = draw.features(row).unwrap();
+        assert!(values.len() > COLUMNS, "no column is warped");
+        let mut weights = draw.weights();
+        for &width in &draw.widths()[1..] {
+            let layer = weights.split_off(..(values.len() + 1) * width).unwrap();
+            let unit = |unit: usize| {
+                let incoming = layer[unit..].iter().step_by(width);
+                let sum: f32 = incoming.zip([1.0].iter().chain(&values)).map(|(w, x)| w * x).sum();
+                if weights.is_empty() { sum } else { sum.max(0.0) }
+            };
+            values = (0..width).map(unit).collect();
+        }
+        let (centre, spread) = draw.target_scaling();
+        let by_hand = centre + spread * f64::from(values[0]);
+        assert_abs_diff_eq!(draw.value(row).unwrap(), by_hand, epsilon = 1e-4 * HEIGHT);
+    }
+}
+
+#[test]
+fn gradients_match_finite_differences_in_the_users_units() {
+    for posterior in [&*PLAIN, &*CLIPPED] {
+        let (mut smooth, mut total) = (0, 0);
+        for (index, row) in rows().enumerate() {
+            let mut draw = posterior.draw(index % posterior.draws()).unwrap();
+            for (column, slope) in draw.gradient(row).unwrap().into_iter().enumerate() {
+                let step = 1e-3 * if column == 2 { row[2] } else { UNITS[column] };
+                let [below, at, above] = [-step, 0.0, step].map(|step| {
+                    let mut moved = row.to_vec();
+                    moved[column] += step;
+                    draw.value(&moved).unwrap() / HEIGHT
+                });
+                total += 1;
+                // A difference across a kink says nothing about the slope.
+                if (above - 2.0 * at + below).abs() < 1e-5 {
+                    assert_abs_diff_eq!(
+                        slope * step / HEIGHT,
+                        (above - below) / 2.0,
+                        epsilon = 2e-5
+                    );
+                    smooth += 1;
+                }
+            }
+        }
+        assert!(smooth * 10 > total * 8, "only {smooth} of {total} were compared");
+    }
+}
+
+#[test]
+fn a_clipped_draw_is_flat_at_its_bound() {
+    let mut draw = CLIPPED.draw(0).unwrap();
+    let outside: Vec<_> = rows().zip(&TABLE.1).filter(|(_, y)| y.abs() > 1.7 * HEIGHT).collect();
+    assert!(outside.len() > 5);
+    for (row, y) in outside {
+        assert_abs_diff_eq!(draw.value(row).unwrap(), HEIGHT.copysign(*y), epsilon = 1e-4);
+        assert_eq!(draw.gradient(row).unwrap(), [0.0; COLUMNS]);
+    }
+}
+
+#[test]
+fn relevance_ranks_the_inputs() {
+    let relevance = PLAIN.relevance(&TABLE.0).unwrap();
+    let [linear, square, skewed, idle, constant] = relevance[..] else { panic!("{relevance:?}") };
+    // The standard deviation of each term of the target.
+    assert_abs_diff_eq!(linear / HEIGHT, 2.0 / 3f64.sqrt(), epsilon = 0.15);
+    assert_abs_diff_eq!(square / HEIGHT, 2.0 / 45f64.sqrt(), epsilon = 0.07);
+    assert_abs_diff_eq!(skewed / HEIGHT, 0.5 / 3f64.sqrt(), epsilon = 0.07);
+    assert!(idle < 0.1 * HEIGHT && constant == 0.0, "{relevance:?}");
+}
+
+#[test]
+fn relevance_is_the_standardised_coefficient_of_a_linear_model() {
+    let x: Vec<f64> = (0..200).flat_map(|k| [f64::from(k % 2), f64::from(k / 100) * 1e3]).collect();
+    let target = |(row, k): (&[f64], i32)| 6.0 * row[0] - 2e-3 * row[1] + 0.01 * f64::from(k).sin();
+    let y: Vec<f64> = x.chunks(2).zip(0..).map(target).collect();
+    let relevance = fit(Model::default().hidden_layers(&[]), &x, &y).relevance(&x).unwrap();
+    assert_relative_eq!(relevance[..], [3.0, 1.0][..], max_relative = 0.06);
+}
+
+#[test]
+fn bad_rows_and_indices_are_refused() {
+    assert!(matches!(PLAIN.draw(PLAIN.draws()), Err(Error::Range { .. })));
+    let mut draw = PLAIN.draw(0).unwrap();
+    assert!(matches!(draw.value(&[1.0; 4]), Err(Error::Length { expected: 5, found: 4, .. })));
+    assert!(matches!(draw.gradient(&[1.0; 10]), Err(Error::Length { .. })));
+    for bad in [f64::NAN, 1e200] {
+        let row = [1.7e9, bad, 1.0, 0.0, 0.1];
+        assert!(matches!(draw.value(&row), Err(Error::Value { column: Some(1), .. })));
+        assert!(matches!(draw.gradient(&row), Err(Error::Value { column: Some(1), .. })));
+    }
+    assert!(matches!(PLAIN.relevance(&TABLE.0[..COLUMNS]), Err(Error::Range { .. })));
+    assert!(matches!(PLAIN.relevance(&TABLE.0[..12]), Err(Error::Width { .. })));
+}
