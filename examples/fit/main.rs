@@ -1,0 +1,100 @@
+//! Fits a CSV table and predicts with intervals. With no arguments, it fits and plots a curve.
+
+mod curve;
+mod fitted;
+mod options;
+mod plot;
+mod read;
+mod report;
+mod table;
+#[cfg(test)]
+mod tests;
+
+use std::fs::File;
+use std::io::{self, Write};
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use clap::Parser;
+
+use fitted::Fitted;
+use options::Options;
+use table::Table;
+
+fn main() -> Result<()> {
+    let options = Options::parse();
+    // Predictions that have no file take the standard output for themselves.
+    if options.predict.is_some() && options.out.is_none() {
+        run(&options, &mut io::stderr())
+    } else {
+        run(&options, &mut io::stdout())
+    }
+}
+
+fn run(options: &Options, log: &mut dyn Write) -> Result<()> {
+    options.check_outputs()?;
+    let read_new = |inputs: &[String], target: &str| {
+        options.predict.as_ref().map(|path| read::new_rows(path, inputs, target)).transpose()
+    };
+    if let Some(path) = &options.load {
+        let fitted = Fitted::load(path, options)?;
+        let new = read_new(&fitted.inputs, &fitted.target)?;
+        return present(&fitted, None, new.as_ref(), options, log);
+    }
+
+    let table = match &options.train {
+        Some(path) => read::training_rows(path, options.target.as_deref())?,
+        None => curve::generate(options.seed),
+    };
+    let fit_all = |log: &mut dyn Write| {
+        let fitted = Fitted::new(&table, options, log)?;
+        options.save.iter().try_for_each(|path| fitted.save(path))?;
+        anyhow::Ok(fitted)
+    };
+    if let Some(new) = read_new(&table.inputs, &table.target)? {
+        return present(&fit_all(log)?, Some(&table), Some(&new), options, log);
+    }
+    let (train, held_out) = table.hold_out(options.seed)?;
+    present(&Fitted::new(&train, options, log)?, Some(&train), Some(&held_out), options, log)?;
+    if options.save.is_some() {
+        // A fit that is kept should learn from every row.
+        let diagnostics = fit_all(log)?.posterior.diagnostics();
+        writeln!(log, "{diagnostics}")?;
+    }
+    Ok(())
+}
+
+/// Prints the diagnostics, and then scores, writes and plots the predictions for `new`.
+fn present(
+    fitted: &Fitted,
+    train: Option<&Table>,
+    new: Option<&Table>,
+    options: &Options,
+    log: &mut dyn Write,
+) -> Result<()> {
+    writeln!(log, "{}", fitted.posterior.diagnostics())?;
+    if let Some(new) = new {
+        let summaries = fitted.summarise(new, options)?;
+        if let Some(targets) = &new.y {
+            let kind = if options.predict.is_some() { "new" } else { "held-out" };
+            let scores = report::scores(&summaries, targets, options.level);
+            writeln!(log, "On {} {kind} rows: {scores}", new.rows())?;
+        }
+        if let Some(path) = &options.out {
+            let write = || report::write_csv(&summaries, File::create(path)?);
+            write().with_context(|| cannot("write", path))?;
+        } else if options.predict.is_some() {
+            report::write_csv(&summaries, io::stdout().lock())?;
+        }
+    }
+    if let Some(path) = options.plot_path() {
+        let draw = || anyhow::Ok(std::fs::write(path, plot::svg(fitted, train, new, options)?)?);
+        draw().with_context(|| cannot("plot to", path))?;
+        writeln!(log, "The plot is in {}", path.display())?;
+    }
+    Ok(())
+}
+
+fn cannot(action: &str, path: &Path) -> String {
+    format!("cannot {action} {}", path.display())
+}
