@@ -4,6 +4,7 @@
 //! `cargo test --release --test evidence -- --ignored --nocapture --test-threads 1`
 
 mod calibration;
+mod constant;
 mod dormant;
 mod known;
 mod log_posterior;
