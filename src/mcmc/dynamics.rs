@@ -16,6 +16,9 @@ use crate::random::Random;
 const REFRESH_INTERVAL: usize = 8;
 /// The mean number of steps in an adjusted trajectory.
 pub(super) const TRAJECTORY: usize = 16;
+/// The steps over which the velocity forgets itself between adjusted trajectories. Rejections
+/// reverse it sooner than this, so the value matters little.
+const ADJUSTED_MEMORY: f64 = 400.0;
 
 /// What a stage reports for tuning.
 pub(super) struct Report {
@@ -59,6 +62,7 @@ pub(super) struct Dynamics<'a> {
 }
 
 const UNBLENDED: Blend = Blend { velocity: 1.0, force: 0.0 };
+const REVERSED: Blend = Blend { velocity: -1.0, force: 0.0 };
 
 impl<'a> Dynamics<'a> {
     pub fn new(
@@ -107,11 +111,10 @@ impl<'a> Dynamics<'a> {
         memory: f64,
         random: &mut Random,
     ) -> Result<Report> {
-        let noise = ((2.0 * REFRESH_INTERVAL as f64 / memory).exp_m1() / self.dimension()).sqrt();
         let mut squared_error = 0.0;
         for step in 0..steps {
             if step % REFRESH_INTERVAL == 0 {
-                self.refresh(self.unit_blend(), noise, random);
+                self.refresh(REFRESH_INTERVAL as f64 / memory, random);
             }
             squared_error += self.step(size)?.powi(2);
         }
@@ -125,15 +128,16 @@ impl<'a> Dynamics<'a> {
         })
     }
 
-    /// Runs about `steps` steps as trajectories of random length and step size, each from a fresh
-    /// velocity and accepted by the Metropolis rule (Robnik, Cohn-Gordon and Seljak, 2025).
+    /// Runs about `steps` steps as trajectories of random length and step size, each accepted by the
+    /// Metropolis rule (Robnik, Cohn-Gordon and Seljak, 2025). The velocity carries over from one to
+    /// the next, which is valid because a rejection reverses it (Horowitz, 1991).
     pub fn leap(&mut self, steps: usize, size: f64, random: &mut Random) -> Result<Report> {
         let trajectories = steps.div_ceil(TRAJECTORY);
         let mut report =
             Report { energy_error: 0.0, gradients: 1, rejections: 0, trajectories, blow_ups: 0 };
         let mut saved = self.point.clone();
         for _ in 0..trajectories {
-            self.refresh(Blend { velocity: 0.0, force: 0.0 }, 1.0, random);
+            self.refresh(TRAJECTORY as f64 / ADJUSTED_MEMORY, random);
             saved.copy(&self.point);
             // Now and then a much shorter step gets the chain out of a narrow region.
             let (length, size) =
@@ -143,6 +147,7 @@ impl<'a> Dynamics<'a> {
             report.blow_ups += usize::from(!error.is_finite());
             if !accepts(error, random.ln_uniform()) {
                 self.point.copy(&saved);
+                self.point.blend = REVERSED;
                 report.rejections += 1;
             }
         }
@@ -177,7 +182,9 @@ impl<'a> Dynamics<'a> {
         Ok(())
     }
 
-    fn refresh(&mut self, kept: Blend, noise: f64, random: &mut Random) {
+    /// Adds noise to the velocity, which keeps a correlation of about exp(−`decay`) with what it was.
+    fn refresh(&mut self, decay: f64, random: &mut Random) {
+        let (kept, noise) = (self.unit_blend(), ((2.0 * decay).exp_m1() / self.dimension()).sqrt());
         self.point.products = self.point.particle.refresh(kept, noise, random.stream());
         self.point.blend = UNBLENDED;
     }
