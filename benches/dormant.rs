@@ -1,63 +1,47 @@
 //! What dormant units save, on Friedman's function under the paper's models. It runs on Linux.
 //!
-//! `cargo bench --bench dormant -- [fit] [gradient] [constant] [directed]`
-//!
-//! With no job or no scales named, it takes both.
+//! `cargo bench --bench dormant`
 
 use std::f64::consts::{PI, TAU};
 use std::time::Instant;
 use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
-use heavytail::{Data, Mcmc, Model, Posterior, paper};
+use heavytail::{Data, Mcmc, Posterior, Scales, paper};
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Dxsm;
 
 const COLUMNS: usize = 10;
 const DELTA: f64 = 0.05;
-const JOBS: [&str; 2] = ["fit", "gradient"];
-const SCALES: [&str; 2] = ["constant", "directed"];
+const FIT_ROWS: usize = 2000;
+const GRADIENT_ROWS: usize = 10_000;
 
 fn main() -> Result<()> {
-    let (flags, words): (Vec<_>, Vec<_>) = env::args().skip(1).partition(|arg| arg == "--bench");
     // `cargo test --benches` runs this without the flag.
-    if flags.is_empty() {
+    if !env::args().any(|arg| arg == "--bench") {
         return Ok(());
     }
-    let known = [JOBS, SCALES].concat();
-    for word in &words {
-        ensure!(known.contains(&&**word), "`{word}` is not one of {}", known.join(", "));
-    }
-    let chosen = |names: [&'static str; 2]| {
-        let named: Vec<_> =
-            names.into_iter().filter(|name| words.iter().any(|w| w == name)).collect();
-        if named.is_empty() { names.to_vec() } else { named }
-    };
-    for job in chosen(JOBS) {
-        for scales in chosen(SCALES) {
-            print!("{job}, {scales} scales: ");
-            if job == "fit" { fit(scales)? } else { gradient(scales)? }
-        }
-    }
-    Ok(())
+    // The fit comes first, so that the process's peak memory is its own.
+    fit()?;
+    gradient("constant", paper::constant_scales(GRADIENT_ROWS, DELTA)?)?;
+    gradient("directed", paper::directed_scales(GRADIENT_ROWS, DELTA)?)
 }
 
-/// The fit of width n at n = 2,000, with default settings.
-fn fit(scales: &str) -> Result<()> {
-    let (rows, (x, y)) = (2000, simulate(2000, 1));
-    let model = with_scales(paper::anisotropic_besov(rows, DELTA)?, scales, rows)?;
+/// The fit of width n, with default settings.
+fn fit() -> Result<()> {
+    let (model, (x, y)) = (paper::anisotropic_besov(FIT_ROWS, DELTA)?, simulate(FIT_ROWS, 1));
     let start = Instant::now();
     let posterior = model.sample(&Data::new(&x, COLUMNS, &y)?, &Mcmc::seeded(1))?;
     let (seconds, megabytes) = (start.elapsed().as_secs_f64(), peak_megabytes()?);
-    println!("{seconds:.1} s, {megabytes:.0} MB at the peak so far");
+    println!("fit of width {FIT_ROWS}: {seconds:.1} s, {megabytes:.0} MB at the peak");
     describe(&posterior)
 }
 
-/// The log posterior and its gradient on all 10,000 rows and one thread, where a chain stopped.
-fn gradient(scales: &str) -> Result<()> {
-    let (rows, (x, y)) = (10_000, simulate(10_000, 1));
+/// The log posterior and its gradient on all rows and one thread, where a chain stopped.
+fn gradient(name: &str, scales: Scales) -> Result<()> {
+    let (rows, (x, y)) = (GRADIENT_ROWS, simulate(GRADIENT_ROWS, 1));
     let data = Data::new(&x, COLUMNS, &y)?;
-    let model = with_scales(paper::compositional(rows, DELTA)?, scales, rows)?;
+    let model = paper::compositional(rows, DELTA)?.scales(scales);
     let posterior = model.sample(&data, &Mcmc::seeded(1).chains(1).draws(8))?;
     let mut target = posterior.log_posterior(&data, 0)?.threads(1);
     let position = target.start().to_vec();
@@ -69,16 +53,8 @@ fn gradient(scales: &str) -> Result<()> {
         ensure!(value.is_finite(), "the log posterior is {value}");
     }
     let (width, depth) = (paper::width(rows, 0.5)?, paper::depth(rows, DELTA)?);
-    println!("{:.0} µs, for the peers' shape {rows},{COLUMNS},{width},{depth}", 1e6 * best);
+    println!("gradient at {rows},{COLUMNS},{width},{depth}, {name} scales: {:.0} µs", 1e6 * best);
     describe(&posterior)
-}
-
-fn with_scales(model: Model, scales: &str, rows: usize) -> Result<Model> {
-    Ok(if scales == "directed" {
-        model.scales(paper::directed_scales(rows, DELTA)?)
-    } else {
-        model
-    })
 }
 
 /// Shows that the fit is not fast for having collapsed.

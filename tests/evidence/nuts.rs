@@ -17,26 +17,28 @@ struct Reference {
     f: Vec<Estimate>,
 }
 
-fn compare(draws: usize) {
+fn compare(chains: usize, draws: usize) {
     let nuts: Reference = serde_json::from_str(include_str!("nuts.json")).unwrap();
     let data = Data::new(&nuts.x, nuts.x.len() / nuts.y.len(), &nuts.y).unwrap();
     let scales = paper::directed_scales(data.rows(), nuts.delta).unwrap();
     let model = plain(&nuts.hidden, Density::StudentT(nuts.dof), scales, nuts.noise);
     let model = model.tempering(nuts.alpha);
     for sampler in Sampler::BOTH {
-        let posterior = model.sample(&data, &sampler.mcmc(6, draws)).unwrap();
+        let posterior = model.sample(&data, &sampler.mcmc(6, draws).chains(chains)).unwrap();
         let found = Estimate::of_function(&posterior, &nuts.probes);
-        Gaps::between(&found, &nuts.f).check("NUTS, 31 weights", sampler);
+        Gaps::between(&found, &nuts.f).check(&format!("{chains} chains of {draws}"), sampler);
     }
 }
 
 #[test]
 fn both_samplers_match_nuts() {
-    compare(400);
+    compare(GROUPS, 400);
 }
 
 #[test]
 #[ignore = "long"]
 fn long() {
-    compare(6000);
+    // Short chains show any bias that the warm-up leaves.
+    compare(64 * GROUPS, 64);
+    compare(GROUPS, 5000);
 }
