@@ -140,7 +140,7 @@ fn units_above(scales: &Scales, widths: &[usize], layer: usize, ln_scale: f64) -
 }
 
 /// The log of a magnitude that `count` draws all stay under, but for a chance of [`FAILURE`].
-fn ln_largest_draw(density: Density, count: f64) -> f64 {
+pub(crate) fn ln_largest_draw(density: Density, count: f64) -> f64 {
     let rarity = (count / FAILURE).ln();
     let gaussian = (2.0 * rarity).sqrt();
     match density {

@@ -11,7 +11,7 @@ use crate::posterior::Sample;
 use crate::problem::Problem;
 
 /// How far dropping units may move an output, as a share of the target's spread: half an `f32` ulp.
-const TOLERANCE: f64 = 1.0 / (1 << 24) as f64;
+pub(crate) const TOLERANCE: f64 = 1.0 / (1 << 24) as f64;
 /// Pruning costs about as much as a gradient on this many rows.
 const PRUNING_ROWS: usize = 48;
 /// A gradient is cut into shards of about a millisecond at least, and of enough rows to repay

@@ -21,6 +21,11 @@ const SLOW_SHARE: f64 = 0.8;
 /// and shrinks with its scale from then on.
 pub(crate) const UNCLAIMED: f64 = 3e-3;
 
+/// `steps` rates that fall evenly from `first` towards 0.
+pub(crate) fn falling_rates(first: f64, steps: usize) -> impl Iterator<Item = f32> {
+    (0..steps).map(move |step| first as f32 * (1.0 - step as f32 / steps as f32))
+}
+
 impl Candidate {
     /// The log scales when this share of the annealing is done. From 1 on, they are the true ones.
     pub fn annealed(&self, done: f64) -> Vec<f32> {
@@ -58,14 +63,14 @@ impl Candidate {
         Ok(weights)
     }
 
-    /// Weights near a mode of the posterior under the first floor, after `steps` steps of Adam.
+    /// Weights near a mode of the posterior under the first floor: Adam steps at each of `rates`.
     pub fn trained_weights(
         &self,
         problem: &Problem,
         objective: &mut Objective,
         likelihood: Likelihood,
         batches: &mut Batches,
-        steps: usize,
+        rates: impl Iterator<Item = f32>,
         random: &mut Random,
     ) -> Result<Vec<f32>> {
         let mut weights = self.initial_weights(objective.backend(), random)?;
@@ -81,7 +86,7 @@ impl Candidate {
             .map(|(k, _)| k)
             .collect();
         objective.review(problem, &weights, batches.size())?;
-        for step in 0..steps {
+        for rate in rates {
             prior.log_density(objective.backend(), &weights, &mut gradient)?;
             objective.gradient(
                 problem,
@@ -91,11 +96,7 @@ impl Candidate {
                 &mut gradient,
             )?;
             asleep.iter().for_each(|&k| gradient[k] = 0.0);
-            adam.ascend(
-                knob("LR", 0.01) as f32 * (1.0 - step as f32 / steps as f32),
-                &gradient,
-                &mut weights,
-            )?;
+            adam.ascend(rate, &gradient, &mut weights)?;
         }
         if weights.iter().all(|weight| weight.is_finite()) {
             Ok(weights)

@@ -117,7 +117,7 @@ impl<'a> Sampler<'a> {
             &mut self.objective,
             likelihood,
             &mut batches,
-            steps,
+            crate::start::falling_rates(crate::knob("LR", 0.01), steps),
             &mut random,
         )?;
         Ok(Sampling {

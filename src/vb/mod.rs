@@ -1,21 +1,25 @@
 //! Heavy-tailed mean-field variational Bayes, equations (8) and (10).
 
 mod approximation;
+mod factors;
+mod plan;
+mod pool;
 mod restart;
 
-use crate::candidate::{Candidate, Design};
 use crate::error::{Error, Result};
-use crate::posterior::{Chain, Method, Posterior, Settings, State};
+use crate::posterior::{Chain, Method, Posterior, Settings};
 use crate::problem::Problem;
-use crate::run::{Run, run_settings};
+use crate::run::{Monitor, Run, run_settings};
 use crate::{Data, Density, Model, parallel};
 
 pub use approximation::{Approximation, Stop};
-use restart::{Restart, STAGES};
+use plan::{Plan, SCOUTS, Workload};
+use restart::{Outcome, Restart, STAGES};
 
-const RESTARTS: usize = 8;
-/// Draws from each restart.
-const DRAWS: usize = 64;
+/// The draws in a posterior, which its restarts share evenly.
+const DRAWS: usize = 512;
+/// With many restarts, each still gives this many.
+const LEAST_DRAWS: usize = 32;
 
 /// The settings of [`Model::approximate`].
 #[derive(Clone, Debug)]
@@ -32,7 +36,8 @@ impl<'a> Vb<'a> {
 
     run_settings!();
 
-    /// Sets the most rows in a step. The default is 128.
+    /// Sets the most rows in a step. The default is 128 up to 2,000 rows, and grows slowly to
+    /// 1,024 at a million.
     pub fn batch(mut self, rows: usize) -> Self {
         self.run.batch = Some(rows);
         self
@@ -54,28 +59,63 @@ impl Model {
         if matches!(self.density, Density::Cauchy | Density::StudentT(..=2.0)) {
             return Err(Error::NoVariance);
         }
-        let design = |hidden: &[usize]| Design { hidden: hidden.to_vec(), varying_noise: false };
-        let designs = self.constrain(vec![design(&[32]), design(&[24, 24])]);
-        let candidates = designs.iter().map(|design| Candidate::new(self, &problem.origin, design));
-        let candidates = candidates.collect::<Result<Vec<_>>>()?;
+        let workload = Workload::new(run, problem.rows());
+        let restarts = SCOUTS + workload.repeats;
+        let monitor = run.monitor(0, restarts * STAGES);
+        let fit = Fit { model: self, problem: &problem, run, workload, monitor };
 
-        let monitor = run.monitor(0, RESTARTS * STAGES);
-        let mut chains: Vec<Chain> = (0..RESTARTS).map(Chain::unstarted).collect();
+        let mut outcomes = fit.round(0, (0..SCOUTS).map(|scout| (scout, false)))?;
+        let leaders = pool::leaders(&outcomes, problem.rows());
+        let [best, second] = [0, 1].map(|rank| leaders[rank.min(leaders.len() - 1)].number);
+        let repeats = [(best, true), (best, false), (best, true), (second, false)];
+        outcomes.extend(fit.round(SCOUTS, repeats.into_iter().cycle().take(workload.repeats))?);
+
+        let mut pooled = pool::leaders(&outcomes, problem.rows());
+        pooled.sort_by_key(|outcome| outcome.number);
+        let draws = (DRAWS / pooled.len()).max(LEAST_DRAWS);
+        let chains = pooled.iter().map(|outcome| pool::draw(&problem, run, outcome, draws));
+        let mut chains = chains.collect::<Result<Vec<_>>>()?;
+        let finished = outcomes.iter().filter(|own| own.approximation.stop != Stop::Cancelled);
+        if finished.count() < restarts {
+            // The restart that was cut short may not be in the pool, so this marks the fit as cut.
+            chains.push(Chain::unstarted(restarts));
+        }
+        let settings = Settings::new(Method::Variational, run, draws);
+        Ok(Posterior::assemble(self, &problem.origin, settings, 1, chains))
+    }
+}
+
+/// What the restarts of one fit share.
+struct Fit<'a> {
+    model: &'a Model,
+    problem: &'a Problem,
+    run: &'a Run<'a>,
+    workload: Workload,
+    monitor: Monitor<'a>,
+}
+
+impl Fit<'_> {
+    /// Runs restarts, numbered from `first`, until the fit is cancelled. Each is given as the scout
+    /// that it follows, and whether its noise may depend on the input.
+    fn round(
+        &self,
+        first: usize,
+        restarts: impl Iterator<Item = (usize, bool)>,
+    ) -> Result<Vec<Outcome>> {
+        let mut jobs: Vec<_> = (first..).zip(restarts).map(|job| (job, None)).collect();
         parallel::for_each(
-            run.threads(),
-            chains.iter_mut(),
+            self.run.threads(),
+            jobs.iter_mut(),
             || (),
-            |(), chain| {
-                if !monitor.is_stopped() {
-                    let candidate = &candidates[chain.number % candidates.len()];
-                    let restart = Restart::new(self, &problem, candidate, run, chain.number)?;
-                    let (approximation, samples) = restart.run(DRAWS, &monitor)?;
-                    (chain.state, chain.samples) = (State::Variational(approximation), samples);
+            |(), &mut ((number, (scout, varying_noise)), ref mut outcome)| {
+                if !self.monitor.is_stopped() {
+                    let plan = Plan::new(self.model, &self.problem.origin, scout, varying_noise)?;
+                    plan.candidate.check_draws(DRAWS as f64)?;
+                    *outcome = Some(Restart::start(self, &plan, number)?.finish()?);
                 }
                 Ok::<_, Error>(())
             },
         )?;
-        let settings = Settings::new(Method::Variational, run, DRAWS);
-        Ok(Posterior::assemble(self, &problem.origin, settings, 1, chains))
+        Ok(jobs.into_iter().filter_map(|(_, outcome)| outcome).collect())
     }
 }

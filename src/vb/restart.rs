@@ -1,193 +1,230 @@
-//! One run of variational Bayes: anneal the prior, climb until the bound stalls, then cool down.
+//! One run of variational Bayes: train a start, anneal the prior, climb until the bound stalls,
+//! and cool down.
 
-use heavytail_kernels::{Density, Likelihood, MeanField, Rates};
+use heavytail_kernels::{Likelihood, Rates};
 
-use super::{Approximation, Stop};
-use crate::Model;
+use super::factors::{Factors, Part};
+use super::plan::{Plan, Workload};
+use super::{Approximation, Fit, Stop};
 use crate::batches::Batches;
-use crate::candidate::{ASLEEP, Candidate};
+use crate::candidate::Candidate;
 use crate::error::{Error, Result};
+use crate::knob;
 use crate::noise::{self, NoiseLaw};
 use crate::objective::Objective;
-use crate::posterior::Sample;
 use crate::problem::Problem;
 use crate::random::Random;
-use crate::run::{Monitor, Run};
-use crate::start::UNCLAIMED;
+use crate::run::Monitor;
+use crate::start::falling_rates;
 
+/// The number of stages in each phase.
+const STARTING: usize = 50;
 const ANNEALING: usize = 20;
 const MAX_CLIMBING: usize = 30;
 const COOLING: usize = 20;
-pub(super) const STAGES: usize = ANNEALING + MAX_CLIMBING + COOLING;
-/// The stopping rule compares the mean bound over this many stages with that over those before.
+pub(super) const STAGES: usize = STARTING + ANNEALING + MAX_CLIMBING + COOLING;
+
+/// The bound has stalled when its median over this many stages is less than [`STALL`] nats a row
+/// and step above that over those before. Steps past 1,000 do not loosen this. A mean would
+/// be at the mercy of one far draw.
 const WINDOW: usize = 5;
-const FIRST_LN_SPREAD: f32 = -6.0;
+const STALL: f64 = 1e-6;
+
+/// A finished restart.
+pub(super) struct Outcome {
+    pub number: usize,
+    pub candidate: Candidate,
+    pub approximation: Approximation,
+    pub noise: NoiseLaw,
+    /// The KL divergence from the prior, which the bound has already paid.
+    pub divergence: f64,
+}
+
+/// The means of a stage's estimates.
+struct Estimate {
+    bound: f64,
+    divergence: f64,
+}
 
 pub(super) struct Restart<'a> {
+    number: usize,
     problem: &'a Problem,
-    candidate: &'a Candidate,
+    monitor: &'a Monitor<'a>,
     tempering: f64,
-    objective: Objective,
+    stage_steps: usize,
     batches: Batches,
-    field: MeanField,
+    objective: Objective,
+    factors: Factors<'a>,
     noise: NoiseLaw,
     random: Random,
-    stage_steps: usize,
-    weights: Vec<f32>,
-    gradient: Vec<f32>,
     trace: Vec<f64>,
 }
 
 impl<'a> Restart<'a> {
-    pub fn new(
-        model: &Model,
-        problem: &'a Problem,
-        candidate: &'a Candidate,
-        run: &Run,
-        number: usize,
-    ) -> Result<Self> {
+    /// Trains the start of the restart with this `number`.
+    pub fn start(fit: &'a Fit, plan: &'a Plan, number: usize) -> Result<Self> {
+        let &Fit { model, problem, run, workload, ref monitor } = fit;
         let (mut random, rows) = (Random::new(run.seed, number, 0), problem.rows());
-        let mut objective = Objective::new(&candidate.network, run.backend, 1);
-        let mut batches =
-            Batches::new(rows, rows..rows, run.batch.unwrap_or(128), random.below(rows));
-        let noise = NoiseLaw::initial(model, problem);
-        let likelihood = Likelihood { noise: noise.kernel(), weight: model.tempering };
-        let weights = candidate.trained_weights(
+        let Workload { batch, stage_steps, .. } = workload;
+        let mut batches = Batches::new(rows, rows..rows, batch, random.below(rows));
+        let mut objective = Objective::new(&plan.core.network, run.backend, 1);
+
+        let free = [plan.first_noise.ln(), knob("VTAIL", 4.0), 0.0];
+        let first_noise = NoiseLaw::Learned { floor: problem.least_noise, free };
+        let first_rate = knob("VRATE", 0.06)
+            / (plan.core.network.layers().len() as f64 - 1.0).max(1.0).powf(knob("VDEEP", 1.0));
+        let rates = falling_rates(first_rate, STARTING * stage_steps).zip(1..);
+        let rates = rates.map_while(|(rate, step): (f32, usize)| {
+            if step.is_multiple_of(stage_steps) {
+                monitor.advance(1);
+            }
+            (!monitor.is_stopped()).then_some(rate)
+        });
+        let weights = plan.core.trained_weights(
             problem,
             &mut objective,
-            likelihood,
+            Likelihood { noise: first_noise.kernel(), weight: model.tempering },
             &mut batches,
-            1000,
+            rates,
             &mut random,
         )?;
-        let ln_scales = candidate.annealed(0.0);
-        let ln_spreads: Vec<f32> =
-            ln_scales.iter().map(|ln_scale| ln_scale.min(FIRST_LN_SPREAD)).collect();
+
+        let part = Part::core(&plan.candidate, &plan.core.network);
         Ok(Restart {
+            number,
             problem,
-            candidate,
+            monitor,
             tempering: model.tempering,
-            objective,
+            stage_steps,
             batches,
-            field: MeanField::new(
-                run.backend,
-                candidate.density,
-                &weights,
-                &ln_spreads,
-                &ln_scales,
-            )?,
-            noise,
+            objective,
+            factors: Factors::new(&plan.candidate, run.backend, part, &weights)?,
+            noise: match NoiseLaw::initial(model, problem) {
+                NoiseLaw::Learned { .. } => first_noise,
+                known => known,
+            },
             random,
-            stage_steps: (400.0 * run.effort).ceil() as usize,
-            gradient: vec![0.0; weights.len()],
-            weights,
             trace: Vec::new(),
         })
     }
 
-    pub fn run(mut self, draws: usize, monitor: &Monitor) -> Result<(Approximation, Vec<Sample>)> {
-        let stop = self.optimise(monitor)?;
-        let draw = |_| {
-            self.field.draw(self.random.stream(), &mut self.weights)?;
-            self.objective.sample(self.problem, &self.weights, self.noise)
-        };
-        let samples = (0..draws).map(draw).collect::<Result<_>>()?;
+    pub fn finish(mut self) -> Result<Outcome> {
+        let stop = self.optimise()?;
+        // A cancelled run may not have reached the true prior.
+        self.factors.anneal(1.0)?;
+        self.factors.widen()?;
+        self.renew_objective();
+        let Estimate { bound, divergence } = self.stage(0.0, 1.0)?;
+        let Factors { candidate, part, field, .. } = self.factors;
         let approximation = Approximation {
-            bound: self.stage(0.0, 1.0)?,
-            widths: self.candidate.network.widths().to_vec(),
-            locations: self.field.locations().to_vec(),
-            ln_scales: self.field.ln_spreads().to_vec(),
+            widths: part.network.widths().to_vec(),
+            locations: field.locations().to_vec(),
+            ln_scales: field.ln_spreads().to_vec(),
             trace: self.trace,
+            bound,
             stop,
         };
-        Ok((approximation, samples))
+        let (number, candidate) = (self.number, candidate.clone());
+        Ok(Outcome { number, candidate, approximation, noise: self.noise, divergence })
     }
 
-    fn optimise(&mut self, monitor: &Monitor) -> Result<Stop> {
-        let (mut stage, mut stop) = (0, Stop::StepLimit);
-        while stage < STAGES {
-            if monitor.is_stopped() {
+    fn optimise(&mut self) -> Result<Stop> {
+        for stage in 1..=ANNEALING {
+            let done = stage as f64 / ANNEALING as f64;
+            self.factors.anneal(done)?;
+            if !self.advance(1.0, done.powf(knob("VPOW", 3.0)))? {
                 return Ok(Stop::Cancelled);
             }
-            let annealed = (stage + 1) as f64 / ANNEALING as f64;
-            if stage < ANNEALING {
-                self.anneal(stage as f64 / ANNEALING as f64, annealed)?;
+        }
+        self.factors.drop_dormant(self.problem)?;
+        self.renew_objective();
+
+        let mut stop = Stop::StepLimit;
+        for left in (0..MAX_CLIMBING).rev() {
+            if !self.advance(1.0, 1.0)? {
+                return Ok(Stop::Cancelled);
             }
-            let pace = ((STAGES - stage) as f64 / COOLING as f64).min(1.0).powi(2);
-            let bound = self.stage(pace, annealed.min(1.0))?;
-            self.trace.push(bound);
-            let stalled = stage < STAGES - COOLING && self.has_stalled();
-            let next = if stalled { STAGES - COOLING } else { stage + 1 };
-            stop = if stalled { Stop::Converged } else { stop };
-            monitor.advance(next - stage);
-            stage = next;
+            if self.has_stalled() {
+                self.monitor.advance(left);
+                stop = Stop::Converged;
+                break;
+            }
+        }
+        for left in (1..=COOLING).rev() {
+            if !self.advance((left as f64 / COOLING as f64).powi(2), 1.0)? {
+                return Ok(Stop::Cancelled);
+            }
         }
         Ok(stop)
     }
 
+    fn renew_objective(&mut self) {
+        self.objective = Objective::new(&self.factors.part.network, self.objective.backend(), 1);
+    }
+
     fn has_stalled(&self) -> bool {
-        let climbed = self.trace.get(ANNEALING..).unwrap_or_default();
-        let Some(recent) = climbed.last_chunk::<{ 2 * WINDOW }>() else { return false };
-        let gain = (recent[WINDOW..].iter().sum::<f64>() - recent[..WINDOW].iter().sum::<f64>())
-            / WINDOW as f64;
-        gain < 1e-3 * self.problem.rows() as f64
+        self.trace[ANNEALING..].last_chunk::<{ 2 * WINDOW }>().is_some_and(|recent| {
+            let gain = median(&recent[WINDOW..]) - median(&recent[..WINDOW]);
+            let steps = (WINDOW * self.stage_steps).min(1000);
+            gain < STALL * steps as f64 * self.problem.rows() as f64
+        })
     }
 
-    /// Lowers the prior's scales, and with them the weights that the data have not claimed.
-    fn anneal(&mut self, from: f64, to: f64) -> Result<()> {
-        let (old, new) = (self.candidate.annealed(from), self.candidate.annealed(to));
-        let (mut locations, mut ln_spreads) =
-            (self.field.locations().to_vec(), self.field.ln_spreads().to_vec());
-        for (((location, ln_spread), old), &new) in
-            locations.iter_mut().zip(&mut ln_spreads).zip(old).zip(&new)
-        {
-            let unclaimed = f64::from(new) < ASLEEP && f64::from(location.abs()) < UNCLAIMED;
-            if new < old && unclaimed {
-                (*location, *ln_spread) = (0.0, new);
-            } else if self.candidate.density == Density::Gaussian && f64::from(new) < ASLEEP {
-                (*location, *ln_spread) = (0.0, new.min(*ln_spread));
-            }
+    /// Runs and records a stage, unless the fit is cancelled. Returns whether it ran.
+    fn advance(&mut self, pace: f64, divergence_weight: f64) -> Result<bool> {
+        if self.monitor.is_stopped() {
+            return Ok(false);
         }
-        Ok(self.field.set(&locations, &ln_spreads, &new)?)
+        let estimate = self.stage(pace, divergence_weight)?;
+        self.trace.push(estimate.bound);
+        self.monitor.advance(1);
+        Ok(true)
     }
 
-    /// Takes a stage of steps at `pace` times the usual rates, and returns their mean bound.
-    fn stage(&mut self, pace: f64, divergence_weight: f64) -> Result<f64> {
+    /// Takes a stage of steps at `pace` times the usual rates.
+    fn stage(&mut self, pace: f64, divergence_weight: f64) -> Result<Estimate> {
         let (rows, size) = (self.batches.rows() as f64, self.batches.size() as f64);
-        let (mut total, mut shares) = (0.0, 0.0);
-        self.objective.review(self.problem, &self.weights, self.batches.size())?;
+        let (mut fits, mut divergences, mut shares) = (0.0, 0.0, 0.0);
+        let mut weights = self.factors.field.locations().to_vec();
+        let mut gradient = vec![0.0; weights.len()];
+        self.factors.field.draw(self.random.stream(), &mut weights)?;
+        self.objective.review(self.problem, &weights, self.batches.size())?;
+        let (lr, sr) = (knob("VLR", 0.004), knob("VSR", 0.03));
         for _ in 0..self.stage_steps {
             // Every row has the same weight, so a short last batch carries less of the divergence.
             let batch = self.batches.next();
             let share = batch.rows() as f64 / size;
             let likelihood =
                 Likelihood { noise: self.noise.kernel(), weight: self.tempering * rows / size };
-            self.field.draw(self.random.stream(), &mut self.weights)?;
+            self.factors.field.draw(self.random.stream(), &mut weights)?;
             let fit = self.objective.gradient(
                 self.problem,
-                &self.weights,
+                &weights,
                 batch.as_slice(),
                 &likelihood,
-                &mut self.gradient,
+                &mut gradient,
             )?;
             let rates = Rates {
-                location: (0.01 * pace) as f32,
-                ln_spread: (0.03 * pace) as f32,
+                location: (lr * pace) as f32,
+                ln_spread: (sr * pace) as f32,
                 divergence: (divergence_weight * share) as f32,
             };
-            let bound =
-                fit.log_likelihood - share * self.field.ascend(&mut self.gradient, rates)?;
-            if bound.is_finite() {
-                (total, shares) = (total + bound, shares + share);
+            let divergence = share * self.factors.field.ascend(&mut gradient, rates)?;
+            if (fit.log_likelihood - divergence).is_finite() {
+                fits += fit.log_likelihood;
+                divergences += divergence;
+                shares += share;
                 self.move_noise(fit.noise_gradient, share, pace);
             }
         }
-        let units = self.tempering * rows * self.problem.origin.scaling.target.spread.ln();
-        if shares > 0.0 {
-            Ok(total / shares - units)
-        } else {
-            Err(Error::Overflow("in the evidence bound"))
+        if shares == 0.0 {
+            return Err(Error::Overflow("in the evidence bound"));
         }
+        let units = self.tempering * rows * self.problem.origin.scaling.target.spread.ln();
+        Ok(Estimate {
+            bound: (fits - divergences) / shares - units,
+            divergence: divergences / shares,
+        })
     }
 
     /// Moves the point estimate of the noise up its gradient.
@@ -205,4 +242,10 @@ impl<'a> Restart<'a> {
             }
         }
     }
+}
+
+fn median(values: &[f64]) -> f64 {
+    let mut values = values.to_vec();
+    values.sort_unstable_by(f64::total_cmp);
+    values[values.len() / 2]
 }

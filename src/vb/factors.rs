@@ -1,0 +1,140 @@
+//! The factors of all of a candidate's weights, of which only a part is being optimised.
+
+use heavytail_kernels::{Backend, Density, MeanField, Network, Pruned};
+
+use crate::candidate::{ASLEEP, Candidate, ln_largest_draw};
+use crate::error::Result;
+use crate::objective::TOLERANCE;
+use crate::problem::Problem;
+use crate::start::UNCLAIMED;
+
+/// A factor starts no wider than this, so that its noise does not undo the start.
+const FIRST_LN_SPREAD: f32 = -6.0;
+
+/// Some of a candidate's units, as a network of their own.
+pub(super) struct Part {
+    pub network: Network,
+    /// The index of each of its weights among the candidate's.
+    indices: Vec<usize>,
+}
+
+impl Part {
+    pub fn whole(candidate: &Candidate) -> Part {
+        let network = candidate.network.clone();
+        Part { indices: (0..network.weights()).collect(), network }
+    }
+
+    /// The units that start awake, without the output for the noise. `core` is their network.
+    pub fn core(candidate: &Candidate, core: &Network) -> Part {
+        let inside = candidate.awake_places().enumerate().filter(|(_, place)| {
+            place.is_some_and(|place| place.to <= core.widths()[place.layer + 1])
+        });
+        Part { network: core.clone(), indices: inside.map(|(index, _)| index).collect() }
+    }
+
+    fn gather(&self, values: &[f32]) -> Vec<f32> {
+        self.indices.iter().map(|&index| values[index]).collect()
+    }
+
+    fn scatter(&self, own: &[f32], values: &mut [f32]) {
+        self.indices.iter().zip(own).for_each(|(&index, &value)| values[index] = value);
+    }
+}
+
+pub(super) struct Factors<'a> {
+    pub candidate: &'a Candidate,
+    backend: Backend,
+    /// Of all weights. Inside the part, those of `field` are newer.
+    locations: Vec<f32>,
+    ln_spreads: Vec<f32>,
+    /// The prior's, as far as it is annealed.
+    ln_scales: Vec<f32>,
+    pub part: Part,
+    pub field: MeanField,
+}
+
+impl<'a> Factors<'a> {
+    /// Narrow factors, around `weights` inside `part` and around 0 outside.
+    pub fn new(
+        candidate: &'a Candidate,
+        backend: Backend,
+        part: Part,
+        weights: &[f32],
+    ) -> Result<Self> {
+        let ln_scales = candidate.annealed(0.0);
+        let mut locations = vec![0.0; ln_scales.len()];
+        part.scatter(weights, &mut locations);
+        let ln_spreads: Vec<f32> = ln_scales.iter().map(|own| own.min(FIRST_LN_SPREAD)).collect();
+        let field = field(backend, candidate, &part, [&locations, &ln_spreads, &ln_scales])?;
+        Ok(Factors { candidate, backend, locations, ln_spreads, ln_scales, part, field })
+    }
+
+    fn collect(&mut self) {
+        self.part.scatter(self.field.locations(), &mut self.locations);
+        self.part.scatter(self.field.ln_spreads(), &mut self.ln_spreads);
+    }
+
+    /// Lowers the prior's scales to where they are when this share of the annealing is `done`, and
+    /// with them the weights that the data have not claimed.
+    pub fn anneal(&mut self, done: f64) -> Result<()> {
+        self.collect();
+        let lowered = self.candidate.annealed(done);
+        // A Gaussian has no tail for a weight to stay awake in.
+        let has_tails = self.candidate.density != Density::Gaussian;
+        for (k, &ln_scale) in lowered.iter().enumerate() {
+            let claimed = has_tails && f64::from(self.locations[k].abs()) >= UNCLAIMED;
+            if ln_scale < self.ln_scales[k] && f64::from(ln_scale) < ASLEEP && !claimed {
+                (self.locations[k], self.ln_spreads[k]) = (0.0, ln_scale);
+            }
+        }
+        self.ln_scales = lowered;
+        let [locations, ln_spreads, ln_scales] =
+            [&self.locations, &self.ln_spreads, &self.ln_scales].map(|all| self.part.gather(all));
+        Ok(self.field.set(&locations, &ln_spreads, &ln_scales)?)
+    }
+
+    /// Turns to the units that started awake and can still move an output. The others get their
+    /// prior, which is the best factor for a weight that the likelihood ignores.
+    pub fn drop_dormant(&mut self, problem: &Problem) -> Result<()> {
+        self.collect();
+        let (candidate, count) = (self.candidate, self.locations.len());
+        let ln_reach = ln_largest_draw(candidate.density, count as f64) as f32;
+        let largest = |(k, place): (usize, Option<_>)| {
+            let ln_spread = self.ln_spreads[k].max(self.ln_scales[k]);
+            place.map_or(0.0, |_| self.locations[k].abs() + (ln_spread + ln_reach).exp())
+        };
+        let magnitudes: Vec<f32> = candidate.awake_places().enumerate().map(largest).collect();
+        let mut pruned = Pruned::new(self.backend, &candidate.network);
+        pruned.prune(&magnitudes, &problem.reach, (TOLERANCE * problem.origin.spread) as f32)?;
+
+        let mut kept = vec![0.0; count];
+        pruned.scatter(&mut vec![1.0; pruned.weights().len()], &mut kept)?;
+        let (indices, dormant): (Vec<_>, Vec<_>) = (0..count).partition(|&k| kept[k] > 0.0);
+        for k in dormant {
+            (self.locations[k], self.ln_spreads[k]) = (0.0, self.ln_scales[k]);
+        }
+        self.turn_to(Part { network: pruned.network().clone(), indices })
+    }
+
+    /// Turns to all the weights.
+    pub fn widen(&mut self) -> Result<()> {
+        self.collect();
+        self.turn_to(Part::whole(self.candidate))
+    }
+
+    fn turn_to(&mut self, part: Part) -> Result<()> {
+        let all = [&*self.locations, &self.ln_spreads, &self.ln_scales];
+        (self.field, self.part) = (field(self.backend, self.candidate, &part, all)?, part);
+        Ok(())
+    }
+}
+
+fn field(
+    backend: Backend,
+    candidate: &Candidate,
+    part: &Part,
+    all: [&[f32]; 3],
+) -> Result<MeanField> {
+    let [locations, ln_spreads, ln_scales] = all.map(|all| part.gather(all));
+    Ok(MeanField::new(backend, candidate.density, &locations, &ln_spreads, &ln_scales)?)
+}

@@ -1,0 +1,66 @@
+//! Which restarts a posterior keeps, and their draws.
+
+use heavytail_kernels::MeanField;
+
+use super::restart::Outcome;
+use crate::error::Result;
+use crate::knob;
+use crate::objective::Objective;
+use crate::posterior::{Chain, State};
+use crate::problem::Problem;
+use crate::random::Random;
+use crate::run::Run;
+
+/// The share of its divergence that a restart is charged when it is compared with others. The
+/// whole bound charges mean-field factors for every correlation that they miss, and prefers networks
+/// that are too small to predict well.
+const DIVERGENCE_SHARE: f64 = 0.15;
+
+fn merit(outcome: &Outcome) -> f64 {
+    outcome.approximation.bound + (1.0 - DIVERGENCE_SHARE) * outcome.divergence
+}
+
+/// The restarts that are close enough to the best to be worth averaging with it, the best first.
+pub(super) fn leaders(outcomes: &[Outcome], rows: usize) -> Vec<&Outcome> {
+    let rows = rows as f64;
+    let margin =
+        (knob("VM", 4.0) * rows.sqrt()).clamp(knob("VMLO", 0.03) * rows, knob("VMHI", 0.25) * rows);
+    let best = outcomes.iter().map(merit).fold(f64::MIN, f64::max);
+    let mut leaders: Vec<_> = outcomes.iter().filter(|own| merit(own) >= best - margin).collect();
+    leaders.sort_by(|a, b| merit(b).total_cmp(&merit(a)));
+    if knob("VDEBUG", 0.0) > 0.0 {
+        for o in outcomes {
+            eprintln!(
+                "{} {:?} {:.3} kl {:.0} {:?}",
+                o.number,
+                o.approximation.widths,
+                (merit(o) - best) / rows,
+                o.divergence,
+                o.approximation.stop
+            );
+        }
+    }
+    leaders
+}
+
+/// A restart as a chain of `draws` independent draws.
+pub(super) fn draw(problem: &Problem, run: &Run, outcome: &Outcome, draws: usize) -> Result<Chain> {
+    let Outcome { number, candidate, approximation, noise, .. } = outcome;
+    let (locations, ln_spreads) = (approximation.locations(), approximation.ln_scales());
+    let mut field = MeanField::new(
+        run.backend,
+        candidate.density,
+        locations,
+        ln_spreads,
+        &candidate.ln_scales,
+    )?;
+    let mut objective = Objective::new(&candidate.network, run.backend, 1);
+    let (mut random, mut weights) = (Random::new(run.seed, *number, 1), locations.to_vec());
+    let sample = |_| {
+        field.draw(random.stream(), &mut weights)?;
+        objective.sample(problem, &weights, *noise)
+    };
+    let samples = (0..draws).map(sample).collect::<Result<_>>()?;
+    let state = State::Variational(approximation.clone());
+    Ok(Chain { state, samples, ..Chain::unstarted(*number) })
+}
