@@ -1,0 +1,7 @@
+//! Variational Bayes, through the public API.
+
+mod defaults;
+mod exact;
+mod named;
+mod running;
+mod support;
