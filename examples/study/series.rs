@@ -47,3 +47,21 @@ impl Series {
         self.0.iter().map(wave).sum()
     }
 }
+
+/// A third difference at step h along input i should have a size of the order of h^βᵢ.
+#[test]
+fn a_series_is_as_rough_as_it_says() {
+    for smoothness in [&[0.75][..], &[2.5], &[1.5, 1.5], &[1.2, 4.8, 4.8]] {
+        let (series, mut random) = (Series::new(smoothness, 1), Pcg64Dxsm::seed_from_u64(2));
+        let mut size = |step: f64| {
+            let mut square = |_| {
+                let point: Vec<f64> = smoothness.iter().map(|_| random.random()).collect();
+                let at = |k: f64| series.at(&[&[point[0] + k * step], &point[1..]].concat());
+                (at(3.0) - 3.0 * at(2.0) + 3.0 * at(1.0) - at(0.0)).powi(2)
+            };
+            (step, (0..400).map(&mut square).sum::<f64>().sqrt())
+        };
+        let slope = crate::summary::log_slope(&[0.025, 0.05, 0.1, 0.2].map(&mut size));
+        assert!((slope - smoothness[0]).abs() < 0.35, "{smoothness:?}: {slope}");
+    }
+}
