@@ -7,6 +7,8 @@ use crate::random::Random;
 
 /// The largest share of a chain's stages, or exact trajectories, that may blow up.
 const MAX_BLOW_UPS: f64 = 0.25;
+/// Blow-ups beyond that share that a short chain may have by chance.
+const CHANCE_BLOW_UPS: f64 = 3.0;
 /// The largest share of its trajectories that an exact chain may reject.
 const MAX_REJECTIONS: f64 = 0.9;
 /// A stuck chain's function varies by less than this share of the least that a posterior's can.
@@ -19,7 +21,7 @@ const DECISIVE_ROWS: usize = 100;
 pub(super) fn has_blown_up(member: &Member) -> bool {
     let State::Sampling(state) = &member.chain.state else { return false };
     let tries = member.chain.samples.len().max(state.trajectories);
-    state.blow_ups > 1 && state.blow_ups as f64 > MAX_BLOW_UPS * tries as f64
+    state.blow_ups as f64 > CHANCE_BLOW_UPS + MAX_BLOW_UPS * tries as f64
 }
 
 pub(super) fn is_stuck(member: &Member, rows: usize) -> bool {

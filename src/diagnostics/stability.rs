@@ -3,7 +3,8 @@
 //! The yardstick is the predictive standard deviation, so modes that differ by less than the noise
 //! count as agreeing.
 
-use super::{Member, function, mean, mixing, row_means};
+use super::member::{Member, function_means};
+use super::{mean, mixing};
 use crate::posterior::Sample;
 
 fn pooled(members: &[Member], value: impl Fn(&Member) -> f64) -> f64 {
@@ -45,8 +46,7 @@ fn halves<'a>(members: &[Member<'a>]) -> Option<Vec<(f64, [&'a [Sample]; 2])>> {
 pub(super) fn drift(members: &[Member], variances: &[f64]) -> Option<f64> {
     let mut shifts = vec![0.0; variances.len()];
     for (weight, halves) in halves(members)? {
-        let [early, late] =
-            halves.map(|half| row_means(half, |sample| function(sample).iter().map(|&f| f.into())));
+        let [early, late] = halves.map(function_means);
         for ((shift, early), late) in shifts.iter_mut().zip(early).zip(late) {
             *shift += weight * (late - early) / 2.0;
         }

@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-use super::{Diagnostics, MAX_CLIMB, Mixing, TOLERANCE, Verdict};
+use super::verdict::{MAX_CLIMB, TOLERANCE};
+use super::{Diagnostics, Mixing, Verdict};
 
 impl fmt::Display for Verdict {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -1,0 +1,70 @@
+//! The conclusion, and the rules that lead to it.
+
+use super::{Diagnostics, Member, faults};
+use crate::Posterior;
+use crate::posterior::{Method, State};
+
+/// The largest error or drift of a stable fit, in predictive standard deviations. Eight equally
+/// weighted chains reach 0.38 at most, however far apart their modes; two reach 1.
+pub(super) const TOLERANCE: f64 = 0.5;
+/// The most that a stable fit's log likelihood gains during its draws, in nats a row. On data with
+/// no noise, a sound fit keeps gaining about 0.2.
+pub(super) const MAX_CLIMB: f64 = 0.5;
+/// The fewest draws that can show stability.
+const MIN_DRAWS: usize = 16;
+
+/// What the diagnostics conclude. Only `Stable` passes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Verdict {
+    /// Another seed would give much the same predictions.
+    Stable,
+    /// The run was cancelled before its end.
+    Cancelled,
+    /// The dynamics of some chain kept diverging.
+    BlownUp,
+    /// Some chain has fitted a constant, while the data show a signal.
+    Collapsed,
+    /// Some chain does not move.
+    Stuck,
+    /// The pooled predictions depend on the seed, or are still changing.
+    Unstable,
+    /// There is too little to judge by: one chain, which is also what the prior's draws are, or
+    /// only a few draws.
+    Undecided,
+    /// The draws show no fault, but thinning has dropped the record of how the run went.
+    Thinned,
+}
+
+pub(super) fn judge(posterior: &Posterior, members: &[Member], figures: &Diagnostics) -> Verdict {
+    let record = posterior.record();
+    let method = record.settings.method;
+    let any = |has: &dyn Fn(&Member) -> bool| members.iter().any(has);
+    let exceeds = |figure: Option<f64>, limit| figure.is_some_and(|x| x > limit || x.is_nan());
+    if !posterior.is_complete() {
+        Verdict::Cancelled
+    } else if any(&faults::has_blown_up) {
+        Verdict::BlownUp
+    } else if method == Method::Given && members.len() < 2 {
+        // These may be the prior's draws, which owe the data nothing.
+        Verdict::Undecided
+    } else if faults::has_collapsed(posterior, members) {
+        Verdict::Collapsed
+    } else if method != Method::Variational && any(&|own| faults::is_stuck(own, record.origin.rows))
+    {
+        Verdict::Stuck
+    } else if members.len() < 2 || figures.draws < MIN_DRAWS {
+        Verdict::Undecided
+    } else if exceeds(figures.error, TOLERANCE)
+        || exceeds(figures.drift, TOLERANCE)
+        || exceeds(figures.climb, MAX_CLIMB)
+    {
+        Verdict::Unstable
+    } else if method != Method::Given && any(&|own| own.chain.state == State::Closed) {
+        Verdict::Thinned
+    } else if method != Method::Variational && figures.function.is_none() {
+        Verdict::Undecided
+    } else {
+        Verdict::Stable
+    }
+}
