@@ -13,6 +13,7 @@ mod tests;
 use std::fs::File;
 use std::io::{self, Write};
 use std::path::Path;
+use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use clap::Parser;
@@ -21,14 +22,14 @@ use fitted::Fitted;
 use options::Options;
 use table::Table;
 
-fn main() -> Result<()> {
+fn main() -> ExitCode {
     let options = Options::parse();
     // Predictions that have no file take the standard output for themselves.
-    if options.predict.is_some() && options.out.is_none() {
-        run(&options, &mut io::stderr())
-    } else {
-        run(&options, &mut io::stdout())
-    }
+    let piped = options.predict.is_some() && options.out.is_none();
+    let log: &mut dyn Write = if piped { &mut io::stderr() } else { &mut io::stdout() };
+    let Err(error) = run(&options, log) else { return ExitCode::SUCCESS };
+    eprintln!("error: {error:#}");
+    ExitCode::FAILURE
 }
 
 fn run(options: &Options, log: &mut dyn Write) -> Result<()> {

@@ -12,12 +12,16 @@ use crate::table::Table;
 
 const OTHER_SEPARATORS: [(char, &str); 4] =
     [(';', "semicolons"), ('\t', "tabs"), ('|', "bars"), (' ', "spaces")];
-const HEADER_FIRST: &str = "the first line must name the columns, with no title above it";
+const HEADER_FIRST: &str =
+    "the first line must name the columns, with no title above and only numbers below";
 
 /// Reads every column. The target is the last, unless it is named.
 pub fn training_rows(path: &Path, target: Option<&str>) -> Result<Table> {
     let choose = |names: &[String]| {
-        ensure!(names.len() > 1, "it needs an input and a target, separated by commas");
+        ensure!(
+            names.len() > 1,
+            "it needs an input and a target, separated by commas ({HEADER_FIRST})"
+        );
         if let Some(index) = names.iter().position(String::is_empty) {
             bail!("column {} has no name; name it or remove it ({HEADER_FIRST})", index + 1);
         }
@@ -36,8 +40,9 @@ pub fn new_rows(path: &Path, inputs: &[String], target: &str) -> Result<Table> {
 /// `choose` takes the header's names to those of the inputs and the target.
 fn read(path: &Path, choose: impl Fn(&[String]) -> Result<(Vec<String>, String)>) -> Result<Table> {
     let text = fs::read_to_string(path)?;
-    let mut records = Records::new(&text);
-    let names = header(&text)?;
+    let text = without_trailing_blanks(&text);
+    let mut records = Records::new(text);
+    let names = header(text)?;
     let (inputs, target) = choose(&names)?;
     // A name that comes twice has no place.
     let mut places = HashMap::new();
@@ -55,6 +60,9 @@ fn read(path: &Path, choose: impl Fn(&[String]) -> Result<(Vec<String>, String)>
     let mut previous = records.next()?.map_or(0, |(line, _)| line);
     while let Some((line, cells)) = records.next()? {
         let (found, width) = (cells.len(), names.len());
+        if found == 1 && cells[0].trim().is_empty() {
+            continue;
+        }
         ensure!(found == width, "line {line} has {found} cells, but the header has {width}");
         let (blank, name) = (previous + 1, &names[0]);
         ensure!(width > 1 || line == blank, "line {blank}, column {name:?}: the cell is empty");
@@ -72,6 +80,12 @@ fn read(path: &Path, choose: impl Fn(&[String]) -> Result<(Vec<String>, String)>
     Ok(Table { inputs, target, x, y: target_place.map(|_| y), lines })
 }
 
+/// Spreadsheets often end a file with rows of empty cells.
+fn without_trailing_blanks(text: &str) -> &str {
+    let filled = text.trim_end_matches(|c: char| c == ',' || c.is_whitespace()).len();
+    &text[..text[filled..].find(['\r', '\n']).map_or(text.len(), |rest| filled + rest)]
+}
+
 /// The names of the columns, if the file starts like a table.
 fn header(text: &str) -> Result<Vec<String>> {
     let mut records = Records::new(text);
@@ -82,12 +96,10 @@ fn header(text: &str) -> Result<Vec<String>> {
         bail!("its separator seems to be {separator}; save it with commas, and decimal points");
     }
     ensure!(!names.iter().all(|name| number(name).is_ok()), "it has no header; {HEADER_FIRST}");
-    let is_word = |cell: &&str| !cell.trim().is_empty() && cell.trim().parse::<f64>().is_err();
-    let words = cells.iter().filter(is_word).count();
-    let numbers = cells.iter().filter(|cell| number(cell).is_ok()).count();
-    let titled =
-        numbers == 0 && (words > 1 || cells.len() != names.len() || names.contains(&String::new()));
-    ensure!(!titled, "line {line} holds no numbers; {HEADER_FIRST}");
+    if cells.iter().all(|cell| number(cell).is_err()) {
+        let (name, cell) = (&names[0], &cells[0]);
+        bail!("line {line}, column {name:?}: {cell:?} is not a finite number ({HEADER_FIRST})");
+    }
     Ok(names)
 }
 

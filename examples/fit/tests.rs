@@ -148,6 +148,7 @@ fn harmless_spellings_are_read_right() {
         "a,y\n1,2\n-0.5,4\n",
         "\u{FEFF}a,y\r\n1,2\r\n-0.5,4",
         "\n\"a\", y \n\n\"1\", +2.\n-5E-1 ,4\n\n",
+        "a,y\n1,2\n  \n-0.5,4\n,\n,\n",
         "a,y\r1,2\r-.5,4\r",
     ];
     for text in spellings {
@@ -174,6 +175,8 @@ fn bad_files_are_refused_with_their_cause() {
         ("Results\na,y\n1,2\n", "no title"),
         ("Results,\na,y\n1,2\n", "no title"),
         ("Results, 2024\na,y\n1,2\n", "no title"),
+        ("# Exported today\n# By me\na,y\n1,2\n", "no title"),
+        ("a,y\nNA,NA\n", "line 2, column \"a\""),
         ("1,2\n3,4\n", "no header"),
         (",a,y\n0,1,2\n", "column 1 has no name"),
         ("y,a,y\n1,2,3\n", "two columns are named \"y\""),
