@@ -21,7 +21,7 @@ impl Affine {
             (if value < low { value } else { low }, if value > high { value } else { high })
         });
         let range = high - low;
-        if range < f64::MIN_POSITIVE {
+        if coincide(low, high) {
             return Affine { centre: low, spread: 0.0 };
         }
         let (mut count, mut sum, mut squares, inverse) = (0.0, 0.0, 0.0, range.recip());
@@ -64,7 +64,7 @@ impl Sorted {
     /// Bounds that only gross outliers pass.
     pub fn fences(&self) -> (f64, f64) {
         let (low, high) = (self.quantile(0.15), self.quantile(0.85));
-        let reach = if high > low { 4.0 * (high - low) } else { f64::INFINITY };
+        let reach = if coincide(low, high) { f64::INFINITY } else { 4.0 * (high - low) };
         (low - reach, high + reach)
     }
 
@@ -84,9 +84,10 @@ impl Sorted {
         let points: Vec<f64> =
             (0..count).map(|k| self.quantile(k as f64 / (count - 1).max(1) as f64)).collect();
         let (low, middle, high) = (points[0], self.quantile(0.5), points[count - 1]);
-        let bulk = self.quantile(0.85) - self.quantile(0.15);
+        let (lower, upper) = (self.quantile(0.15), self.quantile(0.85));
+        let bulk = upper - lower;
         let plain = unevenness(&points);
-        if count < 16 || bulk < f64::MIN_POSITIVE || plain < crate::knob("WARP", 0.2) {
+        if count < 16 || coincide(lower, upper) || plain < crate::knob("WARP", 0.2) {
             return None;
         }
         let warps = [low, middle, high].into_iter().flat_map(|centre| {
@@ -99,6 +100,11 @@ impl Sorted {
         let (score, warp) = scored.min_by(|a, b| a.0.total_cmp(&b.0))?;
         (score < plain / 2.0).then_some(warp)
     }
+}
+
+/// Whether two values differ by no more than a few roundings, as 0.3 and 0.1 + 0.2 do.
+fn coincide(low: f64, high: f64) -> bool {
+    high - low < (4.0 * f64::EPSILON * high.abs()).max(f64::MIN_POSITIVE)
 }
 
 /// One minus the squared correlation of sorted values with their ranks.
