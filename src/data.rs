@@ -3,8 +3,8 @@
 use crate::error::{Error, Result, check_length, check_range};
 
 pub(crate) const MAX_COLUMNS: usize = 1 << 18;
-/// Larger values could overflow a difference or an interval in `f64`.
-const MAX_MAGNITUDE: f64 = 1e280;
+/// This times any `f32` is finite, so no prediction overflows on its way to the user's units.
+pub(crate) const MAX_MAGNITUDE: f64 = 1e250;
 
 /// `f64` or `f32`.
 pub trait Real: Copy + sealed::Sealed {}
@@ -111,7 +111,7 @@ impl<'a> Data<'a> {
     /// Checks and borrows a row-major matrix `x` of `columns` columns, and its targets `y`.
     ///
     /// # Errors
-    /// If there are no rows or columns, the sizes disagree, or a value is not finite.
+    /// If there are no rows or columns, the sizes disagree, or a value is not finite or passes 10²⁵⁰.
     pub fn new(x: &'a [impl Real], columns: usize, y: &'a [impl Real]) -> Result<Self> {
         let x = Matrix::new(x, columns)?;
         let valid = x.rows > 0 && u32::try_from(x.rows).is_ok();

@@ -1,6 +1,7 @@
 //! The statistical model: architecture, prior, noise and tempering.
 
 use crate::Scales;
+use crate::data::MAX_MAGNITUDE;
 use crate::error::{Result, check_range};
 
 pub(crate) const MAX_DEPTH: usize = 1000;
@@ -132,7 +133,8 @@ impl Model {
         let known = if let Noise::Known(scale) = self.noise { Some(scale) } else { None };
         for (name, value) in [("the known noise", known), ("the clipping bound", self.clip)] {
             if let Some(value) = value {
-                check_range(name, value, value > 0.0 && value <= 1e280, "above 0 and finite")?;
+                let valid = value > 0.0 && value <= MAX_MAGNITUDE;
+                check_range(name, value, valid, "above 0 and at most 1e250")?;
             }
         }
         let hidden = self.hidden.as_deref().unwrap_or_default();
