@@ -80,8 +80,9 @@ fn check_sampling(state: &Sampling) -> Checked {
     let lengths_agree =
         velocity.len() == position.len() && [0, position.len()].contains(&mean_squares.len());
     require(lengths_agree, "the sampler's vectors differ in length")?;
-    let valid = are_finite(position) && are_finite(velocity) && are_finite(mean_squares);
-    require(valid && is_positive(state.step), "the sampler's state is not finite")?;
+    let valid = are_finite(position) && are_finite(velocity);
+    let valid = valid && mean_squares.iter().all(|square| (0.0..=f32::MAX).contains(square));
+    require(valid && is_positive(state.step), "the sampler's state is invalid")?;
     let counts = [state.stage, state.blow_ups, state.rejections, state.trajectories];
     let valid = counts.into_iter().all(|count| count as u64 <= MAX_COUNT);
     let valid = valid && state.stage > 0 && state.rejections <= state.trajectories;

@@ -61,8 +61,17 @@ fn a_constant_column_is_ignored() {
 }
 
 #[test]
+fn a_column_that_differs_only_by_rounding_is_ignored() -> Result<(), Error> {
+    let mut rows = Rows::smooth(40);
+    rows.x.chunks_mut(2).for_each(|row| row[1] = if row[1] < 0.5 { 0.3 } else { 0.1 + 0.2 });
+    let posterior = Model::default().sample(&rows.data(), &brief_mcmc())?;
+    assert_eq!(means(&posterior, &[0.5, 0.3]), means(&posterior, &[0.5, 0.4]));
+    Ok(())
+}
+
+#[test]
 fn a_column_of_any_magnitude_is_standardised() -> Result<(), Error> {
-    for unit in [1e-20, 1e-300, 1e20, 1e200] {
+    for unit in [1e-20, 1e-300, 1e20, 1e249] {
         let x = [unit, 2.0 * unit, 3.0 * unit];
         let draw = small_model().sample(&Data::new(&x, 1, &x)?, &brief_mcmc())?.draw(0)?;
         for (x, expected) in x.into_iter().zip([-1.224745, 0.0, 1.224745]) {

@@ -4,7 +4,7 @@ use heavytail::Posterior;
 
 /// Calls each method at the rows of `x`. A call may fail, but must not panic or return nonsense.
 pub fn exercise(posterior: &Posterior, x: &[f64]) {
-    let _ = (format!("{posterior:?}"), posterior.is_complete(), posterior.merge(posterior));
+    let _ = (format!("{posterior:?} {}", posterior.diagnostics()), posterior.merge(posterior));
     for approximation in posterior.approximations() {
         assert_eq!(approximation.locations().len(), approximation.ln_scales().len());
     }
@@ -12,6 +12,7 @@ pub fn exercise(posterior: &Posterior, x: &[f64]) {
     let thinned = posterior.thin(3).unwrap();
     assert_eq!(thinned.draws(), posterior.draws().min(3));
     assert_loads(&thinned);
+    assert!(!thinned.diagnostics().passed());
 
     if let Ok(prediction) = posterior.predict(x) {
         let targets = &x[..x.len() / posterior.columns()];

@@ -102,11 +102,11 @@ fn extreme_models_fit_or_say_why_not() {
     }
 }
 
-/// A chain after its first stage, with every coordinate set to `coordinate`.
+/// A chain after its first stage, with every hidden unit's bias moved to `coordinate`.
 fn chain_at(rows: &Rows, coordinate: f64) -> Posterior {
     let mcmc = brief_mcmc().chains(1).progress(cancel_at(0.0));
     let started = small_model().sample(&rows.data(), &mcmc).unwrap();
-    let fill = |position: &mut Value| position.as_array_mut().unwrap().fill(json!(coordinate));
+    let fill = |position: &mut Value| position.as_array_mut().unwrap()[..4].fill(json!(coordinate));
     edited(&started, "/record/chains/0/state/Sampling/position", fill).unwrap()
 }
 
@@ -120,8 +120,9 @@ fn a_chain_that_overflows_at_every_step_is_an_error() {
 #[test]
 fn a_chain_whose_units_are_all_dead_keeps_moving() -> Result<(), Error> {
     let rows = Rows::smooth(30);
-    let posterior = chain_at(&rows, 0.0).resume(&rows.data(), &brief_mcmc())?;
+    let posterior = chain_at(&rows, -12.0).resume(&rows.data(), &brief_mcmc())?;
     assert_ne!(posterior.draw(0)?.weights(), posterior.draw(1)?.weights());
+    // Loading checks that the preconditioner is finite and positive.
     exercise(&posterior, &rows.x);
     Ok(())
 }

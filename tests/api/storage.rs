@@ -41,6 +41,9 @@ fn a_loaded_posterior_has_the_same_bits() -> Result<(), Error> {
             postcard::from_bytes(&bytes(&posterior)).unwrap(),
         ] {
             assert!(bytes(&loaded) == bytes(&posterior));
+            // A figure may be undefined, and so unequal to itself.
+            let [ours, theirs] = [&loaded, &posterior].map(|of| format!("{:?}", of.diagnostics()));
+            assert_eq!(ours, theirs);
             assert_eq!(summary(&loaded)?, summary(&posterior)?);
         }
     }
