@@ -17,6 +17,7 @@ const SIZE: (u32, u32) = (1800, 960);
 const CURVE_POINTS: usize = 240;
 const MAX_DOTS: usize = 2000;
 const FONT: (&str, u32) = ("sans-serif", 34);
+const DIGIT_WIDTH: u32 = 21;
 
 const INK: RGBColor = RGBColor(45, 50, 60);
 const MEAN: RGBColor = RGBColor(16, 72, 150);
@@ -70,7 +71,7 @@ fn frame(
         let mut chart = ChartBuilder::on(&root)
             .margin(30)
             .x_label_area_size(90)
-            .y_label_area_size(130)
+            .y_label_area_size(60 + DIGIT_WIDTH * tick_length(&up))
             .build_cartesian_2d(across.clone(), up.clone())?;
         // Plotters escapes markup, but XML cannot hold these characters at all.
         let illegal = |c: char| c.is_control() || matches!(c, '\u{FFFE}' | '\u{FFFF}');
@@ -170,4 +171,11 @@ fn extent(values: impl Iterator<Item = f64>, margin: f64) -> Range<f64> {
 fn tick(value: f64, range: &Range<f64>) -> String {
     let is_zero = value.abs() < 1e-9 * (range.end - range.start);
     rounded(if is_zero { 0.0 } else { value }, 13)
+}
+
+/// About the most characters in a tick's label.
+fn tick_length(range: &Range<f64>) -> u32 {
+    let size = range.start.abs().max(range.end.abs());
+    let digits = (size / (range.end - range.start)).log10().max(0.0) as usize + 2;
+    rounded(-size, digits).len() as u32
 }
