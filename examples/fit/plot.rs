@@ -25,6 +25,7 @@ const CREDIBLE: RGBColor = RGBColor(134, 178, 230);
 const PREDICTIVE: RGBColor = RGBColor(214, 230, 247);
 
 type Chart<'a, 'b> = ChartContext<'a, SVGBackend<'b>, Cartesian2d<RangedCoordf64, RangedCoordf64>>;
+type Band = fn(&Summary) -> Interval;
 type Point = (f64, f64);
 
 pub fn svg(
@@ -107,12 +108,10 @@ fn frame(
 }
 
 /// Each band's name, colour and interval, the wider first.
-fn bands(percent: &str) -> [(String, RGBColor, impl Fn(&Summary) -> Interval); 2] {
-    let (predictive, credible): (fn(&Summary) -> _, fn(&Summary) -> _) =
-        (|row| row.predictive, |row| row.credible);
+fn bands(percent: &str) -> [(String, RGBColor, Band); 2] {
     [
-        (format!("{percent}% predictive: a new observation"), PREDICTIVE, predictive),
-        (format!("{percent}% credible: the function"), CREDIBLE, credible),
+        (format!("{percent}% predictive: a new observation"), PREDICTIVE, |row| row.predictive),
+        (format!("{percent}% credible: the function"), CREDIBLE, |row| row.credible),
     ]
 }
 

@@ -33,8 +33,11 @@ pub(super) fn error(members: &[Member], variances: &[f64]) -> Option<f64> {
     (members.len() > 1).then(|| mean(variances.iter().enumerate().map(at_row)).sqrt())
 }
 
-/// The first and the last half of each chain that is long enough, with its weight.
-fn halves<'a>(members: &[Member<'a>]) -> Option<Vec<(f64, [&'a [Sample]; 2])>> {
+/// A chain's weight, and the first and the last half of its draws.
+type Halves<'a> = (f64, [&'a [Sample]; 2]);
+
+/// The halves of each chain that is long enough, if any is.
+fn halves<'a>(members: &[Member<'a>]) -> Option<Vec<Halves<'a>>> {
     let long = members.iter().filter(|member| member.chain.samples.len() >= mixing::MIN_DRAWS);
     let split = |member: &Member<'a>| {
         let samples = &member.chain.samples;
@@ -58,6 +61,6 @@ pub(super) fn drift(members: &[Member], variances: &[f64]) -> Option<f64> {
 
 pub(super) fn climb(members: &[Member], rows: usize) -> Option<f64> {
     let level = |half: &[Sample]| mean(half.iter().map(|sample| sample.log_likelihood));
-    let gain = |(weight, [early, late]): (f64, [_; 2])| weight * (level(late) - level(early));
+    let gain = |(weight, [early, late]): Halves| weight * (level(late) - level(early));
     Some(halves(members)?.into_iter().map(gain).sum::<f64>() / rows as f64)
 }

@@ -8,7 +8,7 @@ use super::{Diagnostics, Mixing, Verdict};
 impl fmt::Display for Verdict {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
-            Verdict::Stable => "stable: another seed would give much the same predictions",
+            Verdict::Stable => "stable: the pooled predictions have settled",
             Verdict::Cancelled => "cancelled: the run did not reach its end",
             Verdict::BlownUp => "blown up: a chain kept diverging; raise the effort",
             Verdict::Collapsed => {
@@ -32,6 +32,9 @@ impl fmt::Display for Diagnostics {
         write!(f, "  chains {}, draws {}, blow-ups {}", self.chains, self.draws, self.blow_ups)?;
         if let Some(acceptance) = self.acceptance {
             write!(f, ", acceptance {:.0}%", 100.0 * acceptance)?;
+        }
+        if self.chains == 1 {
+            write!(f, "\n  one chain cannot show how far the predictions depend on the seed")?;
         }
         let figures = [
             ("error of the mean", self.error, "predictive sd", TOLERANCE),

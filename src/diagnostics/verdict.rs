@@ -17,7 +17,7 @@ const MIN_DRAWS: usize = 16;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Verdict {
-    /// Another seed would give much the same predictions.
+    /// No fault shows, and the pooled predictions have settled.
     Stable,
     /// The run was cancelled before its end.
     Cancelled,
@@ -29,7 +29,7 @@ pub enum Verdict {
     Stuck,
     /// The pooled predictions depend on the seed, or are still changing.
     Unstable,
-    /// There is too little to judge by: one chain, which is also what the prior's draws are, or
+    /// There is too little to judge by: one sampled chain, which is also what the prior's draws are, or
     /// only a few draws.
     Undecided,
     /// The draws show no fault, but thinning has dropped the record of how the run went.
@@ -39,6 +39,8 @@ pub enum Verdict {
 pub(super) fn judge(posterior: &Posterior, members: &[Member], figures: &Diagnostics) -> Verdict {
     let record = posterior.record();
     let method = record.settings.method;
+    // Variational Bayes has already compared its restarts, and may have kept only the best.
+    let least_chains = if method == Method::Variational { 1 } else { 2 };
     let any = |has: &dyn Fn(&Member) -> bool| members.iter().any(has);
     let exceeds = |figure: Option<f64>, limit| figure.is_some_and(|x| x > limit || x.is_nan());
     if !posterior.is_complete() {
@@ -53,7 +55,7 @@ pub(super) fn judge(posterior: &Posterior, members: &[Member], figures: &Diagnos
     } else if method != Method::Variational && any(&|own| faults::is_stuck(own, record.origin.rows))
     {
         Verdict::Stuck
-    } else if members.len() < 2 || figures.draws < MIN_DRAWS {
+    } else if members.len() < least_chains || figures.draws < MIN_DRAWS {
         Verdict::Undecided
     } else if exceeds(figures.error, TOLERANCE)
         || exceeds(figures.drift, TOLERANCE)
