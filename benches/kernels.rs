@@ -119,7 +119,7 @@ fn particle(case: &mut Case) {
     let reverse = Blend { velocity: -1.0, force: 0.0 };
     case.time("drift", LEN, || particle.drift(reverse, 0.1));
     case.time("weigh", LEN, || particle.weigh());
-    case.time("pull_back", LEN, || particle.pull_back(&mut gradient, &mut squares).unwrap());
+    case.time("pull_back", LEN, || particle.pull_back(&mut gradient, &mut squares, 30.0).unwrap());
     let damp = Blend { velocity: 0.9, force: 0.0 };
     case.time("refresh", LEN, || particle.refresh(damp, 0.01, STREAM));
 }

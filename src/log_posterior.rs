@@ -178,7 +178,7 @@ impl LogPosterior {
             &likelihood,
             &mut by_weight,
         )?;
-        particle.pull_back(&mut by_weight, &mut squares)?;
+        particle.pull_back(&mut by_weight, &mut squares, f32::INFINITY)?;
         gradient.iter_mut().zip(particle.force()).for_each(|(slot, &force)| *slot = force.into());
 
         let mut value = log_prior + fit.log_likelihood;

@@ -52,18 +52,21 @@ impl Adam {
         check_length("gradient", gradient.len(), self.mean.len())?;
         check_length("parameters", parameters.len(), self.mean.len())?;
         let updates = [parameters, &mut self.mean, &mut self.rms];
-        dispatch!(self.backend, |simd| {
-            sweep(
-                simd,
-                [gradient],
-                updates,
-                #[inline(always)]
-                |_, [gradient], [parameter, mean, rms]| {
-                    *parameter = direction(gradient, mean, rms).mul_add(rate, *parameter);
-                    []
-                },
-            )
-        });
+        dispatch!(
+            self.backend,
+            twice | simd | {
+                sweep(
+                    simd,
+                    [gradient],
+                    updates,
+                    #[inline(always)]
+                    |_, [gradient], [parameter, mean, rms]| {
+                        *parameter = direction(gradient, mean, rms).mul_add(rate, *parameter);
+                        []
+                    },
+                )
+            }
+        );
         Ok(())
     }
 }

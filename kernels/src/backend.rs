@@ -76,9 +76,17 @@ impl fmt::Debug for Backend {
 }
 
 /// Evaluates `$body` with `$simd` bound to the backend's token, and its instructions enabled.
+/// After `twice`, it is bound to a pair of the backend's vectors.
 macro_rules! dispatch {
+    ($backend:expr, twice |$simd:ident| $body:expr) => {
+        dispatch!($backend, |single| {
+            let $simd = $crate::simd::Twice(single);
+            $body
+        })
+    };
     ($backend:expr, |$simd:ident| $body:expr) => {{
-        use $crate::{backend::Token, simd::Simd};
+        #[allow(unused_imports)]
+        use $crate::{backend::Token, simd::Isa, simd::Simd};
         match $backend.0 {
             Token::Portable($simd) => $simd.enable(
                 #[inline(always)]

@@ -4,12 +4,12 @@ use crate::Activation;
 use crate::packed::{BLOCK, Packed};
 use crate::panel::{Panel, Strip, pieces};
 use crate::product::{Finish, Product, Start};
-use crate::simd::Simd;
+use crate::simd::Isa;
 
 impl Packed<'_> {
     /// `out = activation(bias + input × weights)`
     #[inline(always)]
-    pub fn forward<'a, S: Simd>(
+    pub fn forward<'a, S: Isa>(
         self,
         simd: S,
         input: Panel,
@@ -38,7 +38,7 @@ impl Packed<'_> {
 
     /// `out = delta × weightsᵀ`, and zero wherever `gates`, if given, is.
     #[inline(always)]
-    pub fn backward<'a, S: Simd>(
+    pub fn backward<'a, S: Isa>(
         self,
         simd: S,
         delta: Panel,

@@ -11,15 +11,15 @@ use std::ops::Range;
 
 use crate::panel::{Panel, STRIP};
 use crate::product::{balanced, with_constant};
-use crate::simd::Simd;
+use crate::simd::Isa;
 
-/// Outputs in a tile: what one [`Simd::sum4`] reduces.
+/// Outputs in a tile: what one `sum4` reduces.
 const OUTPUTS: usize = 4;
 /// The deltas that stay in the L1 cache while the inputs stream past: 24 KiB.
 const RESIDENT_VALUES: usize = 6 * 1024;
 
 #[inline(always)]
-pub(crate) fn add_weight_gradient<S: Simd>(
+pub(crate) fn add_weight_gradient<S: Isa>(
     simd: S,
     input: Panel,
     delta: Panel,
@@ -48,7 +48,7 @@ pub(crate) fn add_weight_gradient<S: Simd>(
 
 /// The tiles of `I` inputs each that cover some inputs and outputs.
 #[inline(never)]
-fn tiles<S: Simd, const I: usize>(
+fn tiles<S: Isa, const I: usize>(
     simd: S,
     (input, inputs): (Panel, Range<usize>),
     (delta, outputs): (Panel, Range<usize>),
@@ -75,7 +75,7 @@ fn tiles<S: Simd, const I: usize>(
 }
 
 #[inline(always)]
-fn tile<S: Simd, const I: usize, const J: usize>(
+fn tile<S: Isa, const I: usize, const J: usize>(
     simd: S,
     (input, i): (Panel, usize),
     (delta, j): (Panel, usize),

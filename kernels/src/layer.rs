@@ -94,12 +94,16 @@ impl Layer {
         y: &mut [f32],
     ) -> Result<(), Error> {
         let rows = self.rows(weights, x, y)?;
-        let Workspace { backend, lines, strips, indices, .. } = workspace;
-        if rows <= row::FEW_ROWS {
-            let indices = grown(indices, self.inputs, 0);
-            for (x, y) in x.chunks(self.inputs).zip(y.chunks_mut(self.outputs)) {
-                dispatch!(backend, |simd| row::forward(simd, weights, x, activation, y, indices));
-            }
+        let Workspace { backend, lines, strips, few, .. } = workspace;
+        if row::are_few(rows, self.outputs) {
+            dispatch!(backend, |simd| self.forward_few(
+                simd,
+                few,
+                weights,
+                (x, rows),
+                activation,
+                y
+            ));
             return Ok(());
         }
         let lines = grown(lines, self.lines(), Line::ZEROS);
@@ -137,9 +141,14 @@ impl Layer {
         let rows = self.rows(weights, x, dy)?;
         check_length("dweights", dweights.len(), weights.len())?;
         check_length("dx", dx.as_ref().map_or(x.len(), |(dx, _)| dx.len()), x.len())?;
-        let Workspace { backend, lines, strips, .. } = workspace;
-        if rows <= row::FEW_ROWS {
-            dispatch!(backend, |simd| row::backward(simd, self, weights, x, dy, dweights, dx));
+        let Workspace { backend, lines, strips, few, .. } = workspace;
+        if row::are_few(rows, self.outputs) {
+            dispatch!(backend, |simd| {
+                self.add_gradient_of_few(simd, few, (x, rows), dy, dweights);
+                if let Some(dx) = dx {
+                    self.backward_few(simd, few, weights, (x, rows), dy, dx);
+                }
+            });
             return Ok(());
         }
         let lines = grown(lines, self.lines(), Line::ZEROS);

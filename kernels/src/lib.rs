@@ -21,6 +21,7 @@
 mod adam;
 mod backend;
 mod blocked;
+mod combine;
 mod density;
 mod dormant;
 mod dots;
@@ -44,6 +45,7 @@ mod single;
 mod student;
 mod sweep;
 mod table;
+mod tame;
 mod variational;
 mod workspace;
 

@@ -55,6 +55,13 @@ impl<S: Simd> Lanes<S> {
         (self.abs().bits() >> MANTISSA_BITS).convert() - 127.0
     }
 
+    /// |x| / 2^⌊log₂ |x|⌋, for normal numbers.
+    #[cfg_attr(not(unoptimised), inline(always))]
+    pub fn mantissa(self) -> Self {
+        let fraction = self.bits() & self.simd.word((1 << MANTISSA_BITS) - 1);
+        (fraction | self.simd.word(1f32.to_bits())).floats()
+    }
+
     /// 2ⁿ for an integer n from −126 to 127, and 0 for −127.
     #[cfg_attr(not(unoptimised), inline(always))]
     pub fn power_of_two(self) -> Self {

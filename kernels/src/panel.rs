@@ -13,7 +13,7 @@
 
 use std::ops::Range;
 
-use crate::simd::{MAX_LANES, Simd};
+use crate::simd::{Isa, Lanes, MAX_LANES};
 
 /// Rows in a strip: the four AVX-512 vectors of a product tile.
 pub(crate) const STRIP: usize = 64;
@@ -55,6 +55,20 @@ pub(crate) fn pieces(range: Range<usize>, most: usize) -> impl Iterator<Item = R
     })
 }
 
+/// Expands to `$body` with the sides of a square, cut to the rows and units that are left. A whole
+/// square gets a copy of its own, free of conditions.
+macro_rules! for_square {
+    ($S:ty, $rows:expr, $units:expr, |$height:ident, $width:ident| $body:expr) => {
+        if $rows >= <$S>::LANES && $units >= <$S>::LANES {
+            let ($height, $width) = (<$S>::LANES, <$S>::LANES);
+            $body
+        } else {
+            let ($height, $width) = ($rows, <$S>::LANES.min($units));
+            $body
+        }
+    };
+}
+
 /// A view of `rows` rows of `units` units.
 #[derive(Clone, Copy)]
 pub(crate) struct Panel<'a> {
@@ -77,7 +91,7 @@ impl<'a> Panel<'a> {
 
     /// The vectors that the rows of one group reach into.
     #[inline(always)]
-    pub fn vectors<S: Simd>(self, group: usize) -> usize {
+    pub fn vectors<S: Isa>(self, group: usize) -> usize {
         (self.rows - group * STRIP).min(STRIP).div_ceil(S::LANES)
     }
 
@@ -93,34 +107,32 @@ impl<'a> Panel<'a> {
 
     /// Copies the panel to a row-major matrix.
     #[inline(always)]
-    pub fn to_rows<S: Simd>(self, simd: S, matrix: &mut [f32]) {
+    pub fn to_rows<S: Isa>(self, simd: S, matrix: &mut [f32]) {
         for row in (0..self.rows).step_by(S::LANES) {
             let strips = &self.group(row / STRIP)[1..];
             for unit in (0..self.units).step_by(S::LANES) {
-                let mut square = [simd.broadcast(0.0); MAX_LANES];
-                for (k, vector) in square[..S::LANES].iter_mut().enumerate() {
-                    if let Some(strip) = strips.get(unit + k) {
-                        *vector = simd.read(&strip.0[row % STRIP..]);
-                    }
-                }
-                let width = S::LANES.min(self.units - unit);
-                for (k, &vector) in transpose(simd, square)[..S::LANES].iter().enumerate() {
-                    if row + k < self.rows {
-                        let to = &mut matrix[(row + k) * self.units + unit..];
-                        if width == S::LANES {
-                            simd.write(vector, to);
-                        } else {
-                            simd.write_some(vector, &mut to[..width]);
+                let to = &mut matrix[row * self.units + unit..];
+                for_square!(S, self.rows - row, self.units - unit, |height, width| {
+                    let (strips, mut square) =
+                        (&strips[unit..][..width], [simd.broadcast(0.0); MAX_LANES]);
+                    for (k, vector) in square[..S::LANES].iter_mut().enumerate() {
+                        if let Some(strip) = strips.get(k) {
+                            *vector = simd.read(&strip.0[row % STRIP / S::LANES * S::LANES..]);
                         }
                     }
-                }
+                    for (k, &vector) in transpose(simd, square)[..S::LANES].iter().enumerate() {
+                        if k < height {
+                            simd.write_some(vector, &mut to[k * self.units..][..width]);
+                        }
+                    }
+                });
             }
         }
     }
 
     /// Fills `strips` from a row-major matrix. Negligible values and spare lanes become zero.
     #[inline(always)]
-    pub fn from_rows<S: Simd>(
+    pub fn from_rows<S: Isa>(
         simd: S,
         matrix: &[f32],
         units: usize,
@@ -131,22 +143,23 @@ impl<'a> Panel<'a> {
             let group = &mut strips[row / STRIP * (units + 1)..][..units + 1];
             simd.splat(1.0).store(&mut group[0].0[row % STRIP..]);
             for unit in (0..units).step_by(S::LANES) {
-                let width = S::LANES.min(units - unit);
-                let mut square = [simd.broadcast(0.0); MAX_LANES];
-                for (k, vector) in square[..S::LANES].iter_mut().enumerate() {
-                    if row + k < rows {
-                        let from = &matrix[(row + k) * units + unit..];
-                        let whole = width == S::LANES;
-                        let values =
-                            if whole { simd.load(from) } else { simd.load_some(&from[..width]) };
-                        *vector = values.flush().raw;
+                let from = &matrix[row * units + unit..];
+                for_square!(S, rows - row, units - unit, |height, width| {
+                    let (strips, mut square) =
+                        (&mut group[1 + unit..][..width], [simd.broadcast(0.0); MAX_LANES]);
+                    for (k, vector) in square[..S::LANES].iter_mut().enumerate() {
+                        if k < height {
+                            *vector = simd.read_some(&from[k * units..][..width]);
+                        }
                     }
-                }
-                for (k, &vector) in transpose(simd, square)[..S::LANES].iter().enumerate() {
-                    if let Some(strip) = group.get_mut(1 + unit + k) {
-                        simd.write(vector, &mut strip.0[row % STRIP..]);
+                    for (k, &vector) in transpose(simd, square)[..S::LANES].iter().enumerate() {
+                        if let Some(strip) = strips.get_mut(k) {
+                            Lanes::new(simd, vector)
+                                .flush()
+                                .store(&mut strip.0[row % STRIP / S::LANES * S::LANES..]);
+                        }
                     }
-                }
+                });
             }
         }
         Panel { strips, units, rows }
@@ -155,7 +168,7 @@ impl<'a> Panel<'a> {
 
 /// Transposes the first `S::LANES` vectors by log₂ `S::LANES` perfect shuffles.
 #[inline(always)]
-fn transpose<S: Simd>(simd: S, mut square: [S::Raw; MAX_LANES]) -> [S::Raw; MAX_LANES] {
+fn transpose<S: Isa>(simd: S, mut square: [S::Raw; MAX_LANES]) -> [S::Raw; MAX_LANES] {
     for _ in 0..S::LANES.ilog2() {
         let before = square;
         for k in 0..S::LANES / 2 {

@@ -171,34 +171,38 @@ impl Particle {
     pub fn weigh(&mut self) -> f64 {
         let (backend, Shape { form, ln_peak, .. }) = (self.backend, self.shape);
         let Fields { ln_scales, whole, fraction, force, weights, stretch, .. } = self.fields();
-        let [sum] = dispatch!(backend, |simd| {
-            sweep(
-                simd,
-                [ln_scales, whole, fraction],
-                [weights, stretch, force],
-                #[inline(always)]
-                |_, [ln_scale, whole, fraction], [weight, stretch, force]| {
-                    let excess = (whole.abs() - LARGEST_ANGLE).at_least(0.0);
-                    let (sinh, cosh) = (whole.within(LARGEST_ANGLE) + fraction).sinh_cosh();
-                    let scale = (ln_scale + excess).exp();
-                    *stretch = (scale * cosh).flush();
-                    *weight = (scale * sinh).flush();
-                    if let Form::SinhNormal = form {
-                        *force = -(whole + fraction);
-                        return [*force * *force * -0.5];
-                    }
-                    let (value, slope) = form.at(sinh, excess);
-                    *force = slope.mul_add(cosh, sinh / cosh);
-                    [value + cosh.ln() + excess]
-                },
-            )
-        });
+        let [sum] = dispatch!(
+            backend,
+            twice | simd | {
+                sweep(
+                    simd,
+                    [ln_scales, whole, fraction],
+                    [weights, stretch, force],
+                    #[inline(always)]
+                    |_, [ln_scale, whole, fraction], [weight, stretch, force]| {
+                        let excess = (whole.abs() - LARGEST_ANGLE).at_least(0.0);
+                        let (sinh, cosh) = (whole.within(LARGEST_ANGLE) + fraction).sinh_cosh();
+                        let scale = (ln_scale + excess).exp();
+                        *stretch = (scale * cosh).flush();
+                        *weight = (scale * sinh).flush();
+                        if let Form::SinhNormal = form {
+                            *force = -(whole + fraction);
+                            return [*force * *force * -0.5];
+                        }
+                        let (value, slope) = form.at(sinh, excess);
+                        *force = slope.mul_add(cosh, sinh / cosh);
+                        [value + cosh.ln() + excess]
+                    },
+                )
+            }
+        );
         sum + self.len() as f64 * ln_peak
     }
 
     /// Finishes the force after [`weigh`](Particle::weigh): f = P g, where g is the gradient in u
     /// of the log prior plus that of a function whose gradient in θ is `gradient`.
     ///
+    /// g is first cut so that |f| is at most `limit`, which may be infinite.
     /// It adds g² to `squares`, and zeroes `gradient` for the next step.
     ///
     /// # Errors
@@ -207,6 +211,7 @@ impl Particle {
         &mut self,
         gradient: &mut [f32],
         squares: &mut [f32],
+        limit: f32,
     ) -> Result<Products, Error> {
         check_length("gradient", gradient.len(), self.len())?;
         check_length("squares", squares.len(), self.len())?;
@@ -219,7 +224,8 @@ impl Particle {
                 [force, gradient, squares],
                 #[inline(always)]
                 |_, [metric, velocity, stretch], [force, gradient, square]| {
-                    let total = gradient.mul_add(stretch, *force);
+                    let total =
+                        gradient.mul_add(stretch, *force).within(simd.splat(limit) / metric);
                     (*force, *gradient) = (total * metric, simd.splat(0.0));
                     *square = total.mul_add(total, *square);
                     [velocity * velocity, velocity * *force, *force * *force]
@@ -234,19 +240,22 @@ impl Particle {
         let (keep, pull, noise) = (blend.velocity as f32, blend.force as f32, noise as f32);
         let backend = self.backend;
         let Fields { velocity, force, .. } = self.fields();
-        let [velocity, cross, force] = dispatch!(backend, |simd| {
-            sweep(
-                simd,
-                [force],
-                [velocity],
-                #[inline(always)]
-                |index, [force], [velocity]| {
-                    let draw = stream.draw(simd, Form::Gaussian, index);
-                    *velocity = draw.mul_add(noise, velocity.mul_add(keep, force * pull));
-                    [*velocity * *velocity, *velocity * force, force * force]
-                },
-            )
-        });
+        let [velocity, cross, force] = dispatch!(
+            backend,
+            twice | simd | {
+                sweep(
+                    simd,
+                    [force],
+                    [velocity],
+                    #[inline(always)]
+                    |index, [force], [velocity]| {
+                        let draw = stream.draw(simd, Form::Gaussian, index);
+                        *velocity = draw.mul_add(noise, velocity.mul_add(keep, force * pull));
+                        [*velocity * *velocity, *velocity * force, force * force]
+                    },
+                )
+            }
+        );
         Products { velocity, cross, force }
     }
 }

@@ -9,8 +9,7 @@ use crate::error::{check_length, check_range};
 use crate::likelihood::Sums;
 use crate::packed::{Line, Packed};
 use crate::panel::{Panel, STRIP, Strip, grown, pieces, strips_for};
-use crate::row::FEW_ROWS;
-use crate::simd::Simd;
+use crate::simd::Isa;
 use crate::{Error, Fit, Likelihood, Network, Table, Workspace};
 
 /// Groups of 64 rows in a block of the gradient. More would push a typical network's activations
@@ -62,6 +61,10 @@ impl Network {
         table.check(self, &rows)?;
         check_length("weights", weights.len(), self.weights)?;
         check_length("outputs", outputs.len(), rows.len().saturating_mul(self.outputs()))?;
+        if self.are_few(rows.len()) {
+            self.predict_few(workspace, weights, (table, rows), outputs);
+            return Ok(());
+        }
         // While the weights fit in the L2 cache, one group at a time keeps activations in L1.
         let groups = if self.weights < 100_000 { 1 } else { 4 };
         let Workspace { backend, lines, strips, .. } = workspace;
@@ -110,7 +113,7 @@ impl Network {
         batch.rows.iter().try_for_each(|rows| batch.table.check(self, rows))?;
         let terms = likelihood.terms()?;
         if let [rows] = batch.rows
-            && (1..=FEW_ROWS).contains(&rows.len())
+            && self.are_few(rows.len())
         {
             let few = (batch, rows.clone());
             return Ok(terms.fit(&self.gradient_of_few(workspace, weights, few, &terms, gradient)));
@@ -149,7 +152,7 @@ impl Network {
     }
 
     #[inline(always)]
-    fn pack<S: Simd>(&self, simd: S, mut weights: &[f32], mut lines: &mut [Line]) {
+    fn pack<S: Isa>(&self, simd: S, mut weights: &[f32], mut lines: &mut [Line]) {
         for layer in self.layers() {
             Packed::new(simd, layer, weights, lines);
             weights = &weights[layer.weights()..];
@@ -159,7 +162,7 @@ impl Network {
 
     /// Returns the hidden layers' panels, one after another, and the output layer's.
     #[inline(always)]
-    fn forward_keeping<'a, S: Simd>(
+    fn forward_keeping<'a, S: Isa>(
         &self,
         simd: S,
         mut lines: &[Line],
@@ -184,7 +187,7 @@ impl Network {
 
     /// Takes the output layer's deltas, at the start of `deltas`, back to the first layer.
     #[inline(always)]
-    fn backward<S: Simd>(
+    fn backward<S: Isa>(
         &self,
         simd: S,
         mut lines: &[Line],

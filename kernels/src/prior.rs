@@ -9,6 +9,7 @@ use crate::backend::dispatch;
 use crate::density::Shape;
 use crate::error::{check_length, check_range};
 use crate::sweep::sweep;
+use crate::tame::Tame;
 use crate::{Backend, Density, Error, MAX_LN_SCALE, MIN_LN_SCALE};
 
 /// The exponent at which θ/σ is cut, so that its square stays finite.
@@ -36,6 +37,7 @@ pub struct Prior {
     mantissas: Vec<f32>,
     exponents: Vec<f32>,
     constant: f64,
+    tame: Option<Tame>,
 }
 
 impl Prior {
@@ -52,7 +54,7 @@ impl Prior {
         };
         let (mantissas, exponents) = ln_scales.iter().map(split).unzip();
         let constant = ln_scales.iter().map(|ln_scale| shape.ln_peak - ln_scale).sum();
-        Ok(Prior { shape, mantissas, exponents, constant })
+        Ok(Prior { shape, mantissas, exponents, constant, tame: Tame::new(density, ln_scales) })
     }
 
     /// Returns Σ ln h(θ/σ) − ln σ, and writes its gradient in θ.
@@ -69,6 +71,11 @@ impl Prior {
     ) -> Result<f64, Error> {
         check_length("weights", weights.len(), self.exponents.len())?;
         check_length("gradient", gradient.len(), self.exponents.len())?;
+        if let Some(tame) = &self.tame
+            && let Some(sum) = dispatch!(backend, |simd| tame.log_density(simd, weights, gradient))
+        {
+            return Ok(sum + self.constant);
+        }
         let (form, reads) = (self.shape.form, [weights, &self.mantissas, &self.exponents]);
         let [sum] = dispatch!(backend, |simd| {
             sweep(

@@ -11,7 +11,7 @@
 use crate::NEGLIGIBLE;
 use crate::packed::{BLOCK, Line};
 use crate::panel::{STRIP, Strip};
-use crate::simd::Simd;
+use crate::simd::Isa;
 
 /// What the sums begin from.
 #[derive(Clone, Copy)]
@@ -70,7 +70,7 @@ pub(crate) fn balanced(len: usize, most: usize) -> [(usize, usize); 2] {
 impl<const TRANSPOSED: bool> Product<'_, TRANSPOSED> {
     /// Computes the first `vectors` vectors of each strip of `out`.
     #[inline(always)]
-    pub fn run<S: Simd>(&self, simd: S, vectors: usize, out: &mut [Strip]) {
+    pub fn run<S: Isa>(&self, simd: S, vectors: usize, out: &mut [Strip]) {
         let runs = balanced(out.len(), S::TILE_UNITS);
         let mut vector = 0;
         while vector < vectors {
@@ -93,7 +93,7 @@ impl<const TRANSPOSED: bool> Product<'_, TRANSPOSED> {
 
     /// A run of tiles of one shape. It is a function of its own, with every register to itself.
     #[inline(never)]
-    fn tiles<S: Simd, const U: usize, const V: usize>(
+    fn tiles<S: Isa, const U: usize, const V: usize>(
         &self,
         simd: S,
         first_unit: usize,
@@ -113,7 +113,7 @@ impl<const TRANSPOSED: bool> Product<'_, TRANSPOSED> {
     }
 
     #[inline(always)]
-    fn tile<S: Simd, const U: usize, const V: usize>(
+    fn tile<S: Isa, const U: usize, const V: usize>(
         &self,
         simd: S,
         unit: usize,

@@ -10,7 +10,6 @@ use crate::simd::{Lanes, Simd, Words};
 use crate::sweep::sweep;
 use crate::{Backend, Density, Error};
 
-const ROTATIONS: [u32; 8] = [13, 15, 26, 6, 17, 29, 16, 24];
 const PARITY: u32 = 0x1BD1_1BDA;
 
 /// Names a sequence of random values. Value `i` comes from the two words that Threefry gives for
@@ -36,18 +35,21 @@ impl Stream {
         let len = out.len() as f64;
         check_range("the number of draws", len, len <= 2f64.powi(32), "at most 2^32")?;
         let form = density.shape()?.form;
-        dispatch!(backend, |simd| {
-            sweep(
-                simd,
-                [],
-                [out],
-                #[inline(always)]
-                |index, [], [draw]| {
-                    *draw = self.draw(simd, form, index);
-                    []
-                },
-            )
-        });
+        dispatch!(
+            backend,
+            twice | simd | {
+                sweep(
+                    simd,
+                    [],
+                    [out],
+                    #[inline(always)]
+                    |index, [], [draw]| {
+                        *draw = self.draw(simd, form, index);
+                        []
+                    },
+                )
+            }
+        );
         Ok(())
     }
 
@@ -63,17 +65,23 @@ impl Stream {
         let keys = [low, high, low ^ high ^ PARITY];
         let mut a = simd.count_from(0) + simd.word(low) + simd.word(index);
         let mut b = simd.word(self.step.wrapping_add(high));
-        // Nested loops of constant length, which the compiler unrolls.
-        for injection in 1..=4 {
-            for round in 0..if injection < 4 { 4 } else { 1 } {
-                a = a + b;
-                b = b.rotate_left(ROTATIONS[(4 * (injection - 1) + round) % 8]) ^ a;
-            }
-            if injection < 4 {
-                a = a + simd.word(keys[injection % 3]);
-                b = b + simd.word(keys[(injection + 1) % 3].wrapping_add(injection as u32));
-            }
+        // Written out, so that each rotation is by a constant.
+        macro_rules! rounds {
+            ($($bits:literal)* $(, then key $number:literal)?) => {
+                $(
+                    a = a + b;
+                    b = b.rotate_left($bits) ^ a;
+                )*
+                $(
+                    a = a + simd.word(keys[$number % 3]);
+                    b = b + simd.word(keys[($number + 1) % 3].wrapping_add($number));
+                )?
+            };
         }
+        rounds!(13 15 26 6, then key 1);
+        rounds!(17 29 16 24, then key 2);
+        rounds!(13 15 26 6, then key 3);
+        rounds!(17);
         [a, b]
     }
 }
@@ -110,10 +118,13 @@ mod tests {
                 let expected = reference::draw(density, pair).unwrap();
                 for backend in Backend::available() {
                     let mut found = [f32::NAN];
-                    dispatch!(backend, |simd| {
-                        form.transform([simd.word(pair[0]), simd.word(pair[1])])
-                            .store_some(&mut found)
-                    });
+                    dispatch!(
+                        backend,
+                        twice | simd | {
+                            form.transform([simd.word(pair[0]), simd.word(pair[1])])
+                                .store_some(&mut found)
+                        }
+                    );
                     let error = (f64::from(found[0]) - expected).abs();
                     assert!(
                         error <= 1e-5 * expected.abs() + 1e-4,

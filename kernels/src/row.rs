@@ -1,131 +1,226 @@
 //! One layer for a few rows, with units in lanes.
 //!
-//! Here reading the weights is the whole cost, so they are used in place, and those of an input
-//! that is zero are not read at all.
+//! Here reading the weights is much of the cost. So they are used in place, in the order that they
+//! are stored, and those of an input that is zero in every row are not read at all.
 
+use crate::combine::Combination;
+use crate::panel::grown;
 use crate::product::with_constant;
-use crate::simd::{Lanes, Simd};
+use crate::simd::{Isa, Simd};
 use crate::sweep::sweep;
 use crate::{Activation, Layer, NEGLIGIBLE};
 
-/// Up to this many rows, this module is faster than packing the weights for a panel.
-pub(crate) const FEW_ROWS: usize = 4;
-/// Vectors of outputs summed at a time: enough independent sums to hide the FMA latency.
-const VECTORS: usize = 8;
+/// Lines of these lengths come from memory faster in one stream than with every other one skipped.
+const STREAMED: std::ops::RangeInclusive<usize> = 65..=160;
 
-/// `y = activation(bias + x × W)` for one row. `live` is scratch, at least as long as `x`.
-#[inline(always)]
-pub(crate) fn forward<S: Simd>(
-    simd: S,
-    weights: &[f32],
-    x: &[f32],
-    activation: Activation,
-    y: &mut [f32],
-    live: &mut [u32],
-) {
-    if let [y] = y {
-        let mut sum = simd.splat(0.0);
-        for (x, weights) in x.chunks(S::LANES).zip(weights[1..].chunks(S::LANES)) {
-            sum = simd.load_some(x).flush().mul_add(simd.load_some(weights).flush(), sum);
-        }
-        let sum = simd.splat(sum.sum()) + simd.splat(weights[0]).flush();
-        return activate(sum, activation).store_some(std::slice::from_mut(y));
-    }
-    // No branch on the value, which would be mispredicted every other time.
-    let mut count = 0;
-    for (input, value) in x.iter().enumerate() {
-        live[count] = input as u32;
-        count += usize::from(value.abs().to_bits() >= NEGLIGIBLE.to_bits());
-    }
-    let stride = y.len();
-    for (chunk, y) in y.chunks_mut(VECTORS * S::LANES).enumerate() {
-        let weights = &weights[chunk * VECTORS * S::LANES..];
-        with_constant!(V = y.len().div_ceil(S::LANES), VECTORS, [1 2 3 4 5 6 7 8], {
-            columns::<S, V>(simd, (weights, stride), (x, &live[..count]), activation, y)
-        });
-    }
+/// Whether this module beats packing the weights for a panel, for `rows` rows of layers that have
+/// about `outputs` outputs. Narrow layers leave its lanes empty, and many rows repay the packing.
+#[inline]
+pub(crate) fn are_few(rows: usize, outputs: usize) -> bool {
+    rows <= (outputs / 2).clamp(4, 40)
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Scratch {
+    values: Vec<f32>,
+    lines: Vec<u32>,
 }
 
 #[inline(always)]
-fn activate<S: Simd>(sum: Lanes<S>, activation: Activation) -> Lanes<S> {
-    if activation == Activation::Relu { sum.relu() } else { sum }
+fn is_live(value: f32) -> bool {
+    value.abs().to_bits() >= NEGLIGIBLE.to_bits()
 }
 
-/// The outputs that fill `V` vectors, the last perhaps in part.
 #[inline(always)]
-fn columns<S: Simd, const V: usize>(
-    simd: S,
-    (weights, stride): (&[f32], usize),
-    (x, live): (&[f32], &[u32]),
-    activation: Activation,
-    y: &mut [f32],
-) {
-    let last = (V - 1) * S::LANES;
-    assert!(y.len() > last);
-    let mut sums = [simd.splat(0.0); V];
-    let mut add = {
-        #[inline(always)]
-        |line: usize, value: f32| {
-            let line = &weights[line * stride..][..y.len()];
-            for (v, sum) in sums.iter_mut().enumerate() {
-                let line = &line[v * S::LANES..];
-                let weights = if v + 1 < V { simd.load(line) } else { simd.load_some(line) };
-                *sum = weights.flush().mul_add(value, *sum);
+fn flush(value: f32) -> f32 {
+    if is_live(value) { value } else { 0.0 }
+}
+
+impl Layer {
+    /// `y = activation(bias + x × W)`, with the same bits as a panel gives.
+    #[inline(always)]
+    pub(crate) fn forward_in_order<S: Isa>(
+        self,
+        simd: S,
+        scratch: &mut Scratch,
+        weights: &[f32],
+        (x, rows): (&[f32], usize),
+        activation: Activation,
+        y: &mut [f32],
+    ) {
+        let factors = grown(&mut scratch.values, (self.inputs + 1) * rows, 0.0);
+        let lines = grown(&mut scratch.lines, self.inputs + 1, 0);
+        factors[..rows].fill(1.0);
+        lines[0] = 0;
+        // No branch on a value, which would be mispredicted every other time.
+        let mut count = 1;
+        if rows == 1 && STREAMED.contains(&self.outputs) {
+            (0..).zip(&mut *lines).for_each(|(number, line)| *line = number);
+            factors[1..].iter_mut().zip(x).for_each(|(factor, &value)| *factor = flush(value));
+            count = lines.len();
+        } else if rows == 1 {
+            for (line, &value) in (1..).zip(x) {
+                (lines[count], factors[count]) = (line, value);
+                count += usize::from(is_live(value));
+            }
+        } else {
+            for input in 0..self.inputs {
+                let mut bits = 0;
+                for (row, factor) in factors[count * rows..][..rows].iter_mut().enumerate() {
+                    *factor = flush(x[row * self.inputs + input]);
+                    bits |= factor.to_bits();
+                }
+                lines[count] = 1 + input as u32;
+                count += usize::from(bits != 0);
             }
         }
-    };
-    add(0, 1.0);
-    for &input in live {
-        add(1 + input as usize, x[input as usize]);
+        let (width, lines) = (self.outputs, &lines[..count]);
+        Combination { matrix: weights, width, lines, factors, rows }.write(simd, activation, y);
     }
-    for (v, &sum) in sums.iter().enumerate() {
-        let (value, y) = (activate(sum, activation), &mut y[v * S::LANES..]);
-        if y.len() >= S::LANES { value.store(y) } else { value.store_some(y) }
-    }
-}
 
-/// [`Layer::backward`] for a few rows. Each line of weights is visited once, for all the rows.
-#[inline(always)]
-pub(crate) fn backward<S: Simd>(
-    simd: S,
-    layer: Layer,
-    weights: &[f32],
-    x: &[f32],
-    dy: &[f32],
-    dweights: &mut [f32],
-    mut dx: Option<(&mut [f32], Activation)>,
-) {
-    let lines = weights.chunks_exact(layer.outputs).zip(dweights.chunks_exact_mut(layer.outputs));
-    for (line, (weights, dweights)) in lines.enumerate() {
-        for (row, dy) in dy.chunks_exact(layer.outputs).enumerate() {
-            let at = line.checked_sub(1).map(|input| row * layer.inputs + input);
-            let value = at.map_or(1.0, |at| x[at]);
-            let idle = value.abs() < NEGLIGIBLE;
-            if !idle {
+    /// The same, but a single output is one dot product in lanes, which rounds differently.
+    #[inline(always)]
+    pub(crate) fn forward_few<S: Isa>(
+        self,
+        simd: S,
+        scratch: &mut Scratch,
+        weights: &[f32],
+        (x, rows): (&[f32], usize),
+        activation: Activation,
+        y: &mut [f32],
+    ) {
+        if self.outputs > 1 {
+            return self.forward_in_order(simd, scratch, weights, (x, rows), activation, y);
+        }
+        for (row, y) in y[..rows].iter_mut().enumerate() {
+            let x = &x[row * self.inputs..][..self.inputs];
+            let [[sum, ..]] = dots(simd, [x], [&weights[1..]]);
+            *y = sum + flush(weights[0]);
+            if activation == Activation::Relu && *y < NEGLIGIBLE {
+                *y = 0.0;
+            }
+        }
+    }
+
+    /// Adds the gradient in the biases and weights to `dweights`.
+    #[inline(always)]
+    pub(crate) fn add_gradient_of_few<S: Isa>(
+        self,
+        simd: S,
+        scratch: &mut Scratch,
+        (x, rows): (&[f32], usize),
+        dy: &[f32],
+        dweights: &mut [f32],
+    ) {
+        let lines = grown(&mut scratch.lines, rows, 0);
+        (0..).zip(&mut *lines).for_each(|(row, line)| *line = row);
+        let factors = grown(&mut scratch.values, (self.inputs + 1) * rows, 0.0);
+        if self.outputs == 1 {
+            factors.iter_mut().zip(dy).for_each(|(factor, &dy)| *factor = flush(dy));
+            dweights[0] += factors[..rows].iter().sum::<f32>();
+            let combination =
+                Combination { matrix: x, width: self.inputs, lines, factors, rows: 1 };
+            return combination.add(simd, &mut dweights[1..]);
+        }
+        for row in 0..rows {
+            let factors = &mut factors[row * (self.inputs + 1)..][..self.inputs + 1];
+            factors[0] = 1.0;
+            let pairs = factors[1..].iter_mut().zip(&x[row * self.inputs..]);
+            pairs.for_each(|(factor, &x)| *factor = flush(x));
+        }
+        Combination { matrix: dy, width: self.outputs, lines, factors, rows: self.inputs + 1 }
+            .add(simd, dweights);
+    }
+
+    /// `dx = dy × Wᵀ`, and for ReLU zero wherever `x` is.
+    #[inline(always)]
+    pub(crate) fn backward_few<S: Isa>(
+        self,
+        simd: S,
+        scratch: &mut Scratch,
+        weights: &[f32],
+        (x, rows): (&[f32], usize),
+        dy: &[f32],
+        (dx, activation): (&mut [f32], Activation),
+    ) {
+        let Layer { inputs, outputs } = self;
+        let least = if activation == Activation::Relu { NEGLIGIBLE } else { f32::NEG_INFINITY };
+        if outputs == 1 {
+            for (row, &dy) in dy[..rows].iter().enumerate() {
+                let reads = [&x[row * inputs..][..inputs], &weights[1..]];
                 sweep(
                     simd,
-                    [dy],
-                    [&mut *dweights],
+                    reads,
+                    [&mut dx[row * inputs..]],
                     #[inline(always)]
-                    |_, [dy], [sum]| {
-                        *sum = dy.flush().mul_add(value, *sum);
+                    |_, [x, weight], [dx]| {
+                        *dx = x.lt(least).select(0.0, weight.flush() * flush(dy));
                         []
                     },
                 );
             }
-            if let (Some(at), Some((dx, activation))) = (at, &mut dx) {
-                dx[at] = 0.0;
-                if !(*activation == Activation::Relu && value < NEGLIGIBLE) {
-                    let [sum] = sweep(
-                        simd,
-                        [dy, weights],
-                        [],
-                        #[inline(always)]
-                        |_, [dy, weight], []| [dy.flush() * weight.flush()],
-                    );
-                    dx[at] = sum as f32;
-                }
+            return;
+        }
+        let (open, mut count) = (grown(&mut scratch.lines, inputs, 0), 0);
+        for input in 0..inputs {
+            open[count] = input as u32;
+            count += usize::from(
+                !(0..rows).fold(true, |all, row| all & (x[row * inputs + input] < least)),
+            );
+        }
+        dx[..rows * inputs].fill(0.0);
+        for open in open[..count].chunks(4) {
+            let line = |k: usize| &weights[(1 + open[k.min(open.len() - 1)] as usize) * outputs..];
+            let lines = [line(0), line(1), line(2), line(3)];
+            for first in (0..rows).step_by(S::DOT_UNITS.min(4)) {
+                with_constant!(R = (rows - first).min(S::DOT_UNITS).min(4), S::DOT_UNITS, [1 2 3 4], {
+                    let mut deltas = [dy; R];
+                    for (row, delta) in (first..).zip(&mut deltas) {
+                        *delta = &dy[row * outputs..][..outputs];
+                    }
+                    for (row, sums) in (first..).zip(dots(simd, deltas, lines)) {
+                        for (&input, sum) in open.iter().zip(sums) {
+                            let at = row * inputs + input as usize;
+                            dx[at] = if x[at] < least { 0.0 } else { sum };
+                        }
+                    }
+                });
             }
         }
     }
+}
+
+/// The dot product of each of `rows` with the start of each of up to four `lines`.
+#[inline(always)]
+fn dots<'a, S: Simd, const R: usize, const L: usize>(
+    simd: S,
+    mut rows: [&'a [f32]; R],
+    mut lines: [&'a [f32]; L],
+) -> [[f32; 4]; R] {
+    let len = rows[0].len();
+    rows.iter_mut().chain(&mut lines).for_each(|slice| *slice = &slice[..len]);
+    let mut sums = [[simd.broadcast(0.0); 4]; R];
+    macro_rules! add {
+        ($load:ident, $span:expr) => {
+            for (sums, row) in sums.iter_mut().zip(rows) {
+                let value = simd.$load(&row[$span]).flush().raw;
+                for (sum, line) in sums.iter_mut().zip(lines) {
+                    *sum = simd.mul_add(value, simd.$load(&line[$span]).flush().raw, *sum);
+                }
+            }
+        };
+    }
+    let mut at = 0;
+    while at + S::LANES <= len {
+        add!(load, at..at + S::LANES);
+        at += S::LANES;
+    }
+    if at < len {
+        add!(load_some, at..);
+    }
+    let mut totals = [[0.0; 4]; R];
+    for (total, sums) in totals.iter_mut().zip(sums) {
+        *total = simd.sum4(sums);
+    }
+    totals
 }

@@ -1,4 +1,4 @@
-//! Whole networks on one row at a time.
+//! Whole networks on so few rows that packing the weights would cost more than it saves.
 
 use std::ops::Range;
 
@@ -6,8 +6,7 @@ use crate::backend::dispatch;
 use crate::error::check_length;
 use crate::likelihood::{Sums, Terms};
 use crate::panel::grown;
-use crate::simd::Simd;
-use crate::{Activation, Batch, Error, Network, Workspace, row};
+use crate::{Activation, Batch, Error, Network, Table, Workspace, row};
 
 impl Network {
     /// Writes the outputs for one row of inputs. It reads only the weights of units that are on.
@@ -24,18 +23,16 @@ impl Network {
         check_length("weights", weights.len(), self.weights)?;
         check_length("the row", x.len(), self.inputs())?;
         check_length("outputs", outputs.len(), self.outputs())?;
-        let Workspace { backend, values, indices, .. } = workspace;
+        let Workspace { backend, values, few, .. } = workspace;
         let widest = self.widest();
         let (mut from, mut to) = grown(values, 2 * widest, 0.0).split_at_mut(widest);
-        let live = grown(indices, widest, 0);
         dispatch!(backend, |simd| {
             let mut weights = weights;
             for (index, layer) in self.layers().enumerate() {
                 let activation = self.activation(index);
                 let x = if index == 0 { x } else { &from[..layer.inputs] };
-                let last = activation == Activation::Identity;
-                let y = if last { &mut *outputs } else { &mut to[..layer.outputs] };
-                row::forward(simd, weights, x, activation, y, live);
+                let y = if activation == Activation::Identity { &mut *outputs } else { &mut *to };
+                layer.forward_few(simd, few, weights, (x, 1), activation, y);
                 weights = &weights[layer.weights()..];
                 std::mem::swap(&mut from, &mut to);
             }
@@ -43,7 +40,36 @@ impl Network {
         Ok(())
     }
 
-    /// [`Network::gradient`] on so few rows that packing the weights would cost more than it saves.
+    pub(crate) fn are_few(&self, rows: usize) -> bool {
+        let lines = || self.layers().map(|layer| layer.inputs + 1).sum::<usize>();
+        rows > 0 && row::are_few(rows, usize::MAX) && row::are_few(rows, self.weights / lines())
+    }
+
+    /// [`Network::predict`] for a few rows.
+    pub(crate) fn predict_few(
+        &self,
+        workspace: &mut Workspace,
+        weights: &[f32],
+        (table, rows): (&Table, Range<usize>),
+        outputs: &mut [f32],
+    ) {
+        let Workspace { backend, values, few, .. } = workspace;
+        let (count, size) = (rows.len(), rows.len() * self.widest());
+        let (mut from, mut to) = grown(values, 2 * size, 0.0).split_at_mut(size);
+        table.read_rows(rows, from);
+        dispatch!(backend, |simd| {
+            let mut weights = weights;
+            for (index, layer) in self.layers().enumerate() {
+                let x = (&from[..count * layer.inputs], count);
+                layer.forward_in_order(simd, few, weights, x, self.activation(index), to);
+                weights = &weights[layer.weights()..];
+                std::mem::swap(&mut from, &mut to);
+            }
+        });
+        transpose(&from[..outputs.len()], self.outputs(), outputs);
+    }
+
+    /// [`Network::gradient`] for a few rows.
     pub(crate) fn gradient_of_few(
         &self,
         workspace: &mut Workspace,
@@ -52,71 +78,51 @@ impl Network {
         terms: &Terms,
         gradient: &mut [f32],
     ) -> Sums {
-        let Workspace { backend, values, indices, .. } = workspace;
-        let (count, widest) = (rows.len(), self.widest());
+        let Workspace { backend, values, few, .. } = workspace;
+        let (count, size) = (rows.len(), rows.len() * self.widest());
         let kept = count * self.widths.iter().sum::<usize>();
-        let (activations, deltas) =
-            grown(values, kept + 2 * count * widest, 0.0).split_at_mut(kept);
-        let live = grown(indices, widest, 0);
+        let (activations, deltas) = grown(values, kept + 2 * size, 0.0).split_at_mut(kept);
+        let (mut from, mut to) = deltas.split_at_mut(size);
+        batch.table.read_rows(rows.clone(), activations);
         let mut sums = Sums::default();
-        for (row, x) in rows.clone().zip(activations.chunks_mut(self.inputs())) {
-            batch.table.read_row(row, x);
-        }
         dispatch!(backend, |simd| {
-            let (mut first_weight, mut first_value) = (0, 0);
+            // Where the current layer's weights and inputs start.
+            let (mut own, mut below) = (0, 0);
             for (index, layer) in self.layers().enumerate() {
-                let (x, y) = activations[first_value..].split_at_mut(count * layer.inputs);
-                for (x, y) in x.chunks(layer.inputs).zip(y.chunks_mut(layer.outputs)) {
-                    row::forward(
-                        simd,
-                        &weights[first_weight..],
-                        x,
-                        self.activation(index),
-                        y,
-                        live,
-                    );
+                let (x, y) = activations[below..].split_at_mut(count * layer.inputs);
+                layer.forward_few(
+                    simd,
+                    few,
+                    &weights[own..],
+                    (x, count),
+                    self.activation(index),
+                    y,
+                );
+                (own, below) = (own + layer.weights(), below + x.len());
+            }
+            let outputs = &mut to[..count * self.outputs()];
+            transpose(&activations[below..], self.outputs(), outputs);
+            terms.differentiate(simd, outputs, &batch.targets[rows], &mut sums);
+            transpose(outputs, count, from);
+            for (index, layer) in self.layers().enumerate().rev() {
+                (own, below) = (own - layer.weights(), below - count * layer.inputs);
+                let x = (&activations[below..][..count * layer.inputs], count);
+                layer.add_gradient_of_few(simd, few, x, from, &mut gradient[own..]);
+                if index > 0 {
+                    layer.backward_few(simd, few, &weights[own..], x, from, (to, Activation::Relu));
+                    std::mem::swap(&mut from, &mut to);
                 }
-                first_weight += layer.weights();
-                first_value += x.len();
             }
-            let (hidden, top) = activations.split_at_mut(first_value);
-            for (outputs, target) in top.chunks_mut(self.outputs()).zip(&batch.targets[rows]) {
-                terms.differentiate(simd, outputs, &[*target], &mut sums);
-            }
-            deltas[..top.len()].copy_from_slice(top);
-            self.backward_few(simd, weights, (hidden, count), deltas, gradient);
         });
         sums
     }
+}
 
-    #[inline(always)]
-    fn backward_few<S: Simd>(
-        &self,
-        simd: S,
-        weights: &[f32],
-        (mut hidden, rows): (&[f32], usize),
-        deltas: &mut [f32],
-        gradient: &mut [f32],
-    ) {
-        let (mut from, mut to) = deltas.split_at_mut(deltas.len() / 2);
-        let mut end = self.weights;
-        for (index, layer) in self.layers().enumerate().rev() {
-            let (own, x) = (end - layer.weights()..end, hidden.len() - rows * layer.inputs);
-            let (dy, dx) = (
-                &from[..rows * layer.outputs],
-                (index > 0).then_some((&mut *to, Activation::Relu)),
-            );
-            row::backward(
-                simd,
-                layer,
-                &weights[own.clone()],
-                &hidden[x..],
-                dy,
-                &mut gradient[own.clone()],
-                dx,
-            );
-            (hidden, end) = (&hidden[..x], own.start);
-            std::mem::swap(&mut from, &mut to);
+fn transpose(matrix: &[f32], columns: usize, to: &mut [f32]) {
+    let rows = matrix.len() / columns;
+    for (row, values) in matrix.chunks_exact(columns).enumerate() {
+        for (column, &value) in values.iter().enumerate() {
+            to[column * rows + row] = value;
         }
     }
 }

@@ -72,10 +72,13 @@ impl Table {
         check_range("the end row", rows.end as f64, rows.end <= self.rows, "inside the table")
     }
 
-    pub(crate) fn read_row(&self, row: usize, to: &mut [f32]) {
-        let strips = self.panel(0, self.rows).group(row / STRIP);
-        for (value, strip) in to.iter_mut().zip(&strips[1..]) {
-            *value = strip.0[row % STRIP];
+    /// Copies some rows to the start of a row-major matrix.
+    pub(crate) fn read_rows(&self, rows: Range<usize>, to: &mut [f32]) {
+        for (row, to) in rows.zip(to.chunks_mut(self.columns)) {
+            let strips = self.panel(0, self.rows).group(row / STRIP);
+            for (value, strip) in to.iter_mut().zip(&strips[1..]) {
+                *value = strip.0[row % STRIP];
+            }
         }
     }
 

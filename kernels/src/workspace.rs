@@ -14,7 +14,7 @@ pub struct Workspace {
     pub(crate) lines: Vec<Line>,
     pub(crate) strips: Vec<Strip>,
     pub(crate) values: Vec<f32>,
-    pub(crate) indices: Vec<u32>,
+    pub(crate) few: crate::row::Scratch,
 }
 
 impl Workspace {

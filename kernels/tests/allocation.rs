@@ -89,7 +89,7 @@ fn elementwise_steps_never_allocate() -> Result<(), Error> {
             let stream = Stream { key: 1, step };
             particle.drift(blend, 0.1);
             particle.weigh();
-            particle.pull_back(&mut a, &mut b)?;
+            particle.pull_back(&mut a, &mut b, 30.0)?;
             particle.refresh(blend, 0.1, stream);
             saved.clone_from(&particle);
             field.set(&values, &values, &values)?;

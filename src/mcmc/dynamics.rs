@@ -177,7 +177,7 @@ impl<'a> Dynamics<'a> {
             &self.likelihood,
             &mut self.gradient,
         )?;
-        *products = particle.pull_back(&mut self.gradient, &mut self.squares)?;
+        *products = particle.pull_back(&mut self.gradient, &mut self.squares, f32::INFINITY)?;
         (*blend, *log_density) = (UNBLENDED, log_prior + fit.log_likelihood);
         Ok(())
     }

@@ -49,15 +49,20 @@ impl Coordinate {
     }
 
     /// Returns g, the derivative in u of the log prior plus a function whose derivative in θ is
-    /// `gradient`, and sets f to P g.
+    /// `gradient`, and sets f to P g. g is cut so that |f| is at most `limit`.
     ///
     /// # Errors
     /// If the density is invalid.
-    pub fn pull_back(&mut self, gradient: f64) -> Result<f64, Error> {
+    pub fn pull_back(&mut self, gradient: f64, limit: f64) -> Result<f64, Error> {
         let (_, elasticity) = Standard::new(self.density)?.at_ln(self.ln_sinh());
         let tanh = self.position.tanh();
         let of_prior = if tanh == 0.0 { 0.0 } else { elasticity / tanh + tanh };
         let total = of_prior + gradient * flush((self.ln_scale + self.ln_cosh()).exp());
+        let total = if (self.metric * total).abs() > limit {
+            (limit / self.metric).copysign(total)
+        } else {
+            total
+        };
         self.force = self.metric * total;
         Ok(total)
     }

@@ -4,7 +4,7 @@ use std::arch::x86_64::*;
 
 use bytemuck::cast;
 
-use super::Simd;
+use super::{Isa, Simd};
 
 /// Proof that the processor has AVX2 and FMA.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,11 +23,7 @@ impl Avx2 {
     }
 }
 
-impl Simd for Avx2 {
-    type Raw = __m256;
-    type Mask = __m256;
-
-    const LANES: usize = 8;
+impl Isa for Avx2 {
     // 12 sums, 2 inputs and a weight take 15 registers.
     const TILE_UNITS: usize = 6;
     const TILE_VECTORS: usize = 2;
@@ -43,6 +39,26 @@ impl Simd for Avx2 {
         // SAFETY: `self` exists only if `detect` found these features.
         unsafe { enabled(kernel) }
     }
+
+    intrinsics! {
+        zip(a: __m256, b: __m256) -> [__m256; 2] = {
+            let (low, high) = (_mm256_unpacklo_ps(a, b), _mm256_unpackhi_ps(a, b));
+            [_mm256_permute2f128_ps::<0x20>(low, high), _mm256_permute2f128_ps::<0x31>(low, high)]
+        };
+    }
+
+    #[inline(always)]
+    fn prefetch(self, values: &[f32], index: usize) {
+        // SAFETY: a prefetch never faults, whatever the address.
+        unsafe { _mm_prefetch::<_MM_HINT_T1>(values.as_ptr().wrapping_add(index).cast()) }
+    }
+}
+
+impl Simd for Avx2 {
+    type Raw = __m256;
+    type Mask = __m256;
+
+    const LANES: usize = 8;
 
     #[inline(always)]
     fn read(self, from: &[f32]) -> __m256 {
@@ -90,10 +106,6 @@ impl Simd for Avx2 {
             cast(_mm256_srlv_epi32(cast(a), _mm256_set1_epi32(bits as i32)));
         convert_words(a: __m256) -> __m256 = _mm256_cvtepi32_ps(cast(a));
 
-        zip(a: __m256, b: __m256) -> [__m256; 2] = {
-            let (low, high) = (_mm256_unpacklo_ps(a, b), _mm256_unpackhi_ps(a, b));
-            [_mm256_permute2f128_ps::<0x20>(low, high), _mm256_permute2f128_ps::<0x31>(low, high)]
-        };
         sum4(vectors: [__m256; 4]) -> [f32; 4] = {
             let [a, b, c, d] = vectors;
             let ab = _mm256_add_ps(_mm256_unpacklo_ps(a, b), _mm256_unpackhi_ps(a, b));

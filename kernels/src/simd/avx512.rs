@@ -4,7 +4,7 @@ use std::arch::x86_64::*;
 
 use bytemuck::cast;
 
-use super::Simd;
+use super::{Isa, Simd};
 
 /// Proof that the processor has AVX-512 F, DQ and VL.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,11 +25,7 @@ fn first_lanes(len: usize) -> __mmask16 {
     ((1u32 << len.min(16)) - 1) as __mmask16
 }
 
-impl Simd for Avx512 {
-    type Raw = __m512;
-    type Mask = __mmask16;
-
-    const LANES: usize = 16;
+impl Isa for Avx512 {
     // 24 sums, 4 inputs and a weight take 29 registers.
     const TILE_UNITS: usize = 6;
     const TILE_VECTORS: usize = 4;
@@ -45,6 +41,27 @@ impl Simd for Avx512 {
         // SAFETY: `self` exists only if `detect` found these features.
         unsafe { enabled(kernel) }
     }
+
+    intrinsics! {
+        zip(a: __m512, b: __m512) -> [__m512; 2] = {
+            let low = _mm512_setr_epi32(0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23);
+            let high = _mm512_add_epi32(low, _mm512_set1_epi32(8));
+            [_mm512_permutex2var_ps(a, low, b), _mm512_permutex2var_ps(a, high, b)]
+        };
+    }
+
+    #[inline(always)]
+    fn prefetch(self, values: &[f32], index: usize) {
+        // SAFETY: a prefetch never faults, whatever the address.
+        unsafe { _mm_prefetch::<_MM_HINT_T1>(values.as_ptr().wrapping_add(index).cast()) }
+    }
+}
+
+impl Simd for Avx512 {
+    type Raw = __m512;
+    type Mask = __mmask16;
+
+    const LANES: usize = 16;
 
     #[inline(always)]
     fn read(self, from: &[f32]) -> __m512 {
@@ -93,11 +110,6 @@ impl Simd for Avx512 {
             cast(_mm512_srlv_epi32(cast(a), _mm512_set1_epi32(bits as i32)));
         convert_words(a: __m512) -> __m512 = _mm512_cvtepi32_ps(cast(a));
 
-        zip(a: __m512, b: __m512) -> [__m512; 2] = {
-            let low = _mm512_setr_epi32(0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23);
-            let high = _mm512_add_epi32(low, _mm512_set1_epi32(8));
-            [_mm512_permutex2var_ps(a, low, b), _mm512_permutex2var_ps(a, high, b)]
-        };
         sum4(vectors: [__m512; 4]) -> [f32; 4] = {
             let [a, b, c, d] = vectors;
             let ab = _mm512_add_ps(_mm512_unpacklo_ps(a, b), _mm512_unpackhi_ps(a, b));

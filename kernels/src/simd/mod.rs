@@ -1,7 +1,7 @@
 //! The vector operations that the kernels are written over.
 //!
 //! A kernel is generic over a token `S: Simd`, whose existence proves that the processor has the
-//! instruction set. Everything between [`Simd::enable`] and an intrinsic must be
+//! instruction set. Everything between [`Isa::enable`] and an intrinsic must be
 //! `#[inline(always)]`, closures too: otherwise each intrinsic silently becomes a call.
 
 /// Implements [`Simd`] methods whose bodies are register-only intrinsics.
@@ -24,18 +24,16 @@ pub(crate) mod avx2;
 pub(crate) mod avx512;
 mod lanes;
 pub(crate) mod portable;
+mod twice;
 
 pub(crate) use lanes::{Lanes, Words};
+pub(crate) use twice::Twice;
 
 /// The most lanes that any backend has.
 pub(crate) const MAX_LANES: usize = 16;
 
-/// An instruction set. `Raw` holds `f32` lanes, which the `*_words` methods treat as `u32`.
-pub(crate) trait Simd: Copy {
-    type Raw: Copy;
-    type Mask: Copy;
-
-    const LANES: usize;
+/// An instruction set, and the tiles that suit its registers.
+pub(crate) trait Isa: Simd {
     /// A product tile keeps `TILE_UNITS × TILE_VECTORS` sums in registers.
     const TILE_UNITS: usize;
     const TILE_VECTORS: usize;
@@ -44,6 +42,21 @@ pub(crate) trait Simd: Copy {
 
     /// Runs `kernel` in a function of its own that may use this instruction set.
     fn enable<R>(self, kernel: impl FnOnce() -> R) -> R;
+
+    /// Interleaves lanes: `[a0, b0, a1, b1, …]`, cut into two vectors.
+    fn zip(self, a: Self::Raw, b: Self::Raw) -> [Self::Raw; 2];
+
+    /// Hints that `values[index]` will soon be read. Any index will do.
+    #[inline(always)]
+    fn prefetch(self, _values: &[f32], _index: usize) {}
+}
+
+/// A kind of vector. `Raw` holds `f32` lanes, which the `*_words` methods treat as `u32`.
+pub(crate) trait Simd: Copy {
+    type Raw: Copy;
+    type Mask: Copy;
+
+    const LANES: usize;
 
     fn broadcast(self, value: f32) -> Self::Raw;
     /// Reads the first `LANES` values.
@@ -76,8 +89,6 @@ pub(crate) trait Simd: Copy {
     /// Converts each word, taken as an `i32`, to the nearest `f32`.
     fn convert_words(self, a: Self::Raw) -> Self::Raw;
 
-    /// Interleaves lanes: `[a0, b0, a1, b1, …]`, cut into two vectors.
-    fn zip(self, a: Self::Raw, b: Self::Raw) -> [Self::Raw; 2];
     /// The sum of the lanes of each of four vectors.
     fn sum4(self, vectors: [Self::Raw; 4]) -> [f32; 4];
 
@@ -104,7 +115,10 @@ pub(crate) trait Simd: Copy {
     /// `first, first + 1, …`, one to a lane.
     #[inline(always)]
     fn count_from(self, first: u32) -> Words<Self> {
-        const STEPS: [u32; MAX_LANES] = [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15];
+        const STEPS: [u32; 2 * MAX_LANES] = [
+            0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23,
+            24, 25, 26, 27, 28, 29, 30, 31,
+        ];
         self.load(bytemuck::cast_slice(&STEPS)).bits() + self.word(first)
     }
 }

@@ -3,7 +3,7 @@
 use bytemuck::cast;
 use wide::{f32x4, i32x4, u32x4};
 
-use super::Simd;
+use super::{Isa, Simd};
 
 /// The backend that every processor has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,11 +25,7 @@ macro_rules! operations {
     )*};
 }
 
-impl Simd for Portable {
-    type Raw = f32x4;
-    type Mask = f32x4;
-
-    const LANES: usize = 4;
+impl Isa for Portable {
     // NEON has 32 registers, like AVX-512. SSE2 has 16, and without FMA each product needs one.
     const TILE_UNITS: usize = if NEON { 6 } else { 2 };
     const TILE_VECTORS: usize = 4;
@@ -40,6 +36,19 @@ impl Simd for Portable {
     fn enable<R>(self, kernel: impl FnOnce() -> R) -> R {
         kernel()
     }
+
+    #[inline(always)]
+    fn zip(self, a: f32x4, b: f32x4) -> [f32x4; 2] {
+        let (a, b) = (a.to_array(), b.to_array());
+        [cast([a[0], b[0], a[1], b[1]]), cast([a[2], b[2], a[3], b[3]])]
+    }
+}
+
+impl Simd for Portable {
+    type Raw = f32x4;
+    type Mask = f32x4;
+
+    const LANES: usize = 4;
 
     #[inline(always)]
     fn write(self, a: f32x4, to: &mut [f32]) {
@@ -76,12 +85,6 @@ impl Simd for Portable {
         shl_words(a: f32x4, bits: u32) = cast(words(a) << bits);
         shr_words(a: f32x4, bits: u32) = cast(words(a) >> bits);
         convert_words(a: f32x4) = cast::<f32x4, i32x4>(a).round_float();
-    }
-
-    #[inline(always)]
-    fn zip(self, a: f32x4, b: f32x4) -> [f32x4; 2] {
-        let (a, b) = (a.to_array(), b.to_array());
-        [cast([a[0], b[0], a[1], b[1]]), cast([a[2], b[2], a[3], b[3]])]
     }
 
     #[inline(always)]

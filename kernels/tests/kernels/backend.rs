@@ -86,7 +86,7 @@ fn run_everything(backend: Backend, weight: f32) -> Result<(), Error> {
     let mut particle = Particle::new(backend, T3, &ones, &[weight.into(); 110], &ones, &ones)?;
     particle.drift(blend, 0.1);
     particle.weigh();
-    particle.pull_back(&mut out, &mut other)?;
+    particle.pull_back(&mut out, &mut other, 30.0)?;
     particle.refresh(blend, 0.1, stream);
     let mut field = MeanField::new(backend, T3, &weights, &ones, &ones)?;
     field.draw(stream, &mut out)?;

@@ -52,6 +52,7 @@ proptest! {
     fn each_step_matches_the_reference(
         density in densities(),
         pairs in lengths().prop_flat_map(|len| vec(pairs(), len)),
+        most in prop_oneof![Just(f32::INFINITY), 1f32..30.0],
         mut source in sources(),
     ) {
         // Under a light tail the force grows like sinh² u, and its square must fit in an `f32`.
@@ -70,16 +71,17 @@ proptest! {
             }
 
             let (log_prior, mut used, mut squares) = (particle.weigh(), gradient.clone(), vec![1.0; len]);
-            assert_products(particle.pull_back(&mut used, &mut squares).unwrap(), &particle);
+            assert_products(particle.pull_back(&mut used, &mut squares, most).unwrap(), &particle);
             assert_eq!(used, vec![0.0; len]);
             let (mut total, mut size) = (0.0, 0.0);
             for (k, mut exact) in state(&particle).into_iter().enumerate() {
                 let (what, weight, value) = ((backend, exact), exact.weight(), exact.log_prior().unwrap());
                 (total, size) = (total + value, size + value.abs() + exact.position.abs());
                 assert_near(particle.weights()[k], weight, TOLERANCE * weight.abs() + 1e-18, what);
-                let of_prior = exact.pull_back(0.0).unwrap();
-                let slope = exact.pull_back(gradient[k].into()).unwrap();
-                let size = 1.0 + of_prior.abs() + (slope - of_prior).abs();
+                let of_prior = exact.pull_back(0.0, f64::INFINITY).unwrap();
+                let uncut = exact.pull_back(gradient[k].into(), f64::INFINITY).unwrap();
+                let slope = exact.pull_back(gradient[k].into(), most.into()).unwrap();
+                let size = 1.0 + of_prior.abs() + (uncut - of_prior).abs();
                 assert_near(particle.force()[k], exact.force, TOLERANCE * size * exact.metric, what);
                 assert_near(squares[k], 1.0 + slope * slope, 2.0 * TOLERANCE * size * size, what);
             }
@@ -110,7 +112,7 @@ proptest! {
         for density in [CAUCHY, T3, Density::SinhNormal] {
             let at = |u| at_rest(density, ln_scale.into(), u);
             let objective = |u| at(u).log_prior().unwrap() + gradient * at(u).weight();
-            let found = at(u).pull_back(gradient).unwrap();
+            let found = at(u).pull_back(gradient, f64::INFINITY).unwrap();
             let bound = 1e-6 * (1.0 + found.abs() + at(u).weight().abs());
             assert_near(found, slope(objective, u, 1e-4), bound, density);
         }
@@ -147,7 +149,7 @@ fn nan_reaches_the_energy_and_a_copy_undoes_it() {
             let start = Particle::new(backend, density, &[-3.0], &[1.0], &[1.0], &[1.0]).unwrap();
             let mut particle = start.clone();
             let energy = particle.weigh();
-            let products = particle.pull_back(&mut [f32::NAN], &mut [0.0]).unwrap();
+            let products = particle.pull_back(&mut [f32::NAN], &mut [0.0], 1.0).unwrap();
             particle.drift(BLEND, 0.1);
             assert!(
                 products.force.is_nan() && particle.weigh().is_nan(),
@@ -177,6 +179,6 @@ fn bad_arguments_are_errors() {
         assert!(new(&[0.0], lengths).is_err());
     }
     let mut particle = new(&[0.0], [1; 3]).unwrap();
-    assert!(particle.pull_back(&mut [], &mut [0.0]).is_err());
-    assert!(particle.pull_back(&mut [0.0], &mut []).is_err());
+    assert!(particle.pull_back(&mut [], &mut [0.0], 1.0).is_err());
+    assert!(particle.pull_back(&mut [0.0], &mut [], 1.0).is_err());
 }
