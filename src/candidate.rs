@@ -18,11 +18,13 @@ pub(crate) const ASLEEP: f64 = -8.0;
 const FAILURE: f64 = 1e-6;
 
 /// The choices that a default model leaves to the fit.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Design {
     pub hidden: Vec<usize>,
     /// Whether a second output sets the noise scale.
     pub varying_noise: bool,
+    /// Whether the network takes the ramps too.
+    pub ramped: bool,
 }
 
 impl Model {
@@ -34,11 +36,9 @@ impl Model {
         for design in designs {
             let hidden = self.hidden.clone().unwrap_or(design.hidden);
             let varying_noise = design.varying_noise && may_vary;
-            if !kept
-                .iter()
-                .any(|other| other.hidden == hidden && other.varying_noise == varying_noise)
-            {
-                kept.push(Design { hidden, varying_noise });
+            let design = Design { hidden, varying_noise, ..design };
+            if !kept.contains(&design) {
+                kept.push(design);
             }
         }
         kept
@@ -57,7 +57,8 @@ pub(crate) struct Candidate {
 impl Candidate {
     pub fn new(model: &Model, origin: &Origin, design: &Design) -> Result<Candidate> {
         let outputs = 1 + usize::from(design.varying_noise);
-        let named = [&[origin.scaling.features.len()], &design.hidden[..], &[outputs]].concat();
+        let named =
+            [&[origin.scaling.inputs(design.ramped)], &design.hidden[..], &[outputs]].concat();
         let density = model.density.kernel();
         let widest = design.hidden.iter().copied().fold(1, usize::max) as f64;
         let silent = -20.0 * 2f64.ln() - widest.ln() - ln_largest_draw(density, weights(&named));
@@ -66,7 +67,7 @@ impl Candidate {
 
         let (mut stored, mut awake) = (named.clone(), named.clone());
         for layer in 1..named.len() - 1 {
-            let above = |ln_scale| units_above(&model.scales, &named, layer, ln_scale);
+            let above = |ln_scale| units_above(&model.scales, origin, &named, layer, ln_scale);
             awake[layer] = above(ASLEEP).max(start).min(named[layer]);
             stored[layer] = above(silent).max(awake[layer]);
         }
@@ -81,7 +82,7 @@ impl Candidate {
         } else {
             let place = |place: Place| Place { inputs: named[place.layer], ..place };
             places(&network)
-                .filter_map(|at| model.scales.at(place(at)))
+                .filter_map(|at| model.scales.at(origin, place(at)))
                 .map(|ln_scale| ln_scale as f32)
                 .collect()
         };
@@ -125,11 +126,19 @@ fn weights(widths: &[usize]) -> f64 {
 }
 
 /// The number of units in a hidden layer that have some weight with ln σ above `ln_scale`.
-fn units_above(scales: &Scales, widths: &[usize], layer: usize, ln_scale: f64) -> usize {
+fn units_above(
+    scales: &Scales,
+    origin: &Origin,
+    widths: &[usize],
+    layer: usize,
+    ln_scale: f64,
+) -> usize {
     let is_above = |unit| {
         let bias = Place { layer: layer - 1, inputs: widths[layer - 1], from: 0, to: unit };
         let outgoing = Place { layer, inputs: widths[layer], from: unit, to: 1 };
-        [bias, outgoing].into_iter().any(|place| scales.at(place).is_none_or(|own| own > ln_scale))
+        [bias, outgoing]
+            .into_iter()
+            .any(|place| scales.at(origin, place).is_none_or(|own| own > ln_scale))
     };
     let (mut low, mut high) = (0, widths[layer]);
     while low < high {

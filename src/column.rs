@@ -75,6 +75,24 @@ impl Sorted {
         if tied { gaps().reduce(f64::min).unwrap_or(0.0) } else { 0.0 }
     }
 
+    /// Maps that take the stretches between `count + 1` quantiles to [0, 1]. A column with hardly
+    /// more distinct values than that gets one for each gap.
+    pub fn ramps(&self, count: usize) -> Vec<Affine> {
+        if count == 0 {
+            return Vec::new();
+        }
+        let mut knots = self.0.clone();
+        knots.dedup_by(|high, low| coincide(*low, *high));
+        if knots.len() > count * 3 / 2 + 1 {
+            knots = (0..=count).map(|k| self.quantile(k as f64 / count as f64)).collect();
+        }
+        let ramp = |pair: &[f64]| Affine { centre: pair[0], spread: pair[1] - pair[0] };
+        let ramps: Vec<_> =
+            knots.windows(2).filter(|pair| !coincide(pair[0], pair[1])).map(ramp).collect();
+        // One ramp would only repeat the column.
+        if ramps.len() > 1 { ramps } else { Vec::new() }
+    }
+
     /// A map w such that asinh w(x) spreads the values much more evenly than x does, if one does.
     ///
     /// Its centre and spread come from the column, so it does not depend on units or offset.
@@ -87,7 +105,7 @@ impl Sorted {
         let (lower, upper) = (self.quantile(0.15), self.quantile(0.85));
         let bulk = upper - lower;
         let plain = unevenness(&points);
-        if count < 16 || coincide(lower, upper) || plain < crate::knob("WARP", 0.2) {
+        if count < 16 || coincide(lower, upper) || plain < 0.2 {
             return None;
         }
         let warps = [low, middle, high].into_iter().flat_map(|centre| {

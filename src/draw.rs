@@ -53,7 +53,7 @@ impl Draw {
     /// If `x` has the wrong length, or a value that is not finite or is too far out.
     pub fn value(&mut self, x: &[impl Real]) -> Result<f64> {
         self.features.clear();
-        self.scaling.push_row(self.row(x)?, 0, &mut self.features)?;
+        self.scaling.push_row(self.sample.network.inputs(), self.row(x)?, 0, &mut self.features)?;
         let (Sample { network, weights, .. }, mut outputs) = (&self.sample, [0.0; 2]);
         network.predict_row(
             &mut self.workspace,
@@ -72,7 +72,7 @@ impl Draw {
     pub fn gradient(&mut self, x: &[impl Real]) -> Result<Vec<f64>> {
         let (row, by_feature) = (self.row(x)?, self.backpropagate(self.features(x)?)?);
         let mut slopes = vec![0.0; row.columns];
-        for (feature, delta) in self.scaling.features.iter().zip(by_feature) {
+        for (feature, delta) in self.scaling.leading(by_feature.len()).zip(by_feature) {
             let slope = feature.slope(row.get(0, feature.column));
             slopes[feature.column] += f64::from(delta) * self.scaling.target.spread * slope;
         }
@@ -103,13 +103,13 @@ impl Draw {
         &self.sample.weights
     }
 
-    /// The network's inputs for one row: each column standardised, and then any warped copies.
+    /// The network's inputs for one row: each column standardised, then any warped copies, then any ramps.
     ///
     /// # Errors
     /// As for [`value`](Draw::value).
     pub fn features(&self, x: &[impl Real]) -> Result<Vec<f32>> {
         let mut features = Vec::new();
-        self.scaling.push_row(self.row(x)?, 0, &mut features)?;
+        self.scaling.push_row(self.sample.network.inputs(), self.row(x)?, 0, &mut features)?;
         Ok(features)
     }
 

@@ -12,6 +12,7 @@ mod decimal;
 pub mod diagnostics;
 mod draw;
 mod error;
+mod feature;
 mod log_posterior;
 mod mcmc;
 mod model;
@@ -27,8 +28,10 @@ mod relevance;
 mod run;
 mod scales;
 mod scaling;
+mod shifts;
 mod signal;
 mod start;
+mod tables;
 pub mod theory;
 mod vb;
 

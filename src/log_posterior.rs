@@ -12,7 +12,7 @@ use crate::posterior::{Chain, Method, Settings, State};
 use crate::problem::Problem;
 use crate::random::Random;
 use crate::run::Run;
-use crate::{Data, Model, Posterior, coordinates, mcmc, parallel};
+use crate::{Data, Model, Posterior, coordinates, mcmc, parallel, shifts};
 
 /// A unit whose coordinates are as near to 0 as this moves no output, yet may have a large gradient.
 const NEAR_ZERO: f64 = 1e-5;
@@ -90,8 +90,8 @@ impl Model {
 }
 
 impl Posterior {
-    /// The log posterior that one of this fit's chains samples, with that chain's network and noise
-    /// floor. Its [`start`](LogPosterior::start) is where the chain stopped.
+    /// The log posterior that one of this fit's chains samples, with that chain's network, input
+    /// scales and noise floor. Its [`start`](LogPosterior::start) is where the chain stopped.
     ///
     /// # Errors
     /// If `data` are not the fit's, or no chain of that number has finished its warm-up.
@@ -109,6 +109,8 @@ impl Posterior {
             state.position.len(),
             target.candidate.network.weights(),
         )?;
+        let Candidate { network, ln_scales, .. } = &mut target.candidate;
+        shifts::apply(&state.shifts, network, ln_scales);
         target.start_at(&state.position);
         Ok(target)
     }

@@ -69,10 +69,10 @@ impl Default for Model {
     fn default() -> Model {
         Model {
             hidden: None,
-            density: Density::StudentT(crate::knob("NU", 3.0)),
+            density: Density::StudentT(3.0),
             scales: Scales::Plateau,
             noise: Noise::Adaptive,
-            tempering: crate::knob("ALPHA", 0.99),
+            tempering: crate::knob("ALPHA", 0.95),
             clip: None,
             standardise: true,
         }

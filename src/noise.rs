@@ -3,7 +3,7 @@
 use heavytail_kernels as kernels;
 
 use crate::problem::{Origin, Problem};
-use crate::{Model, Noise, knob};
+use crate::{Model, Noise};
 
 /// The largest skew: one side of the noise is then e³ times as wide as the other.
 const MAX_SKEW: f64 = 1.5;
@@ -30,7 +30,7 @@ impl NoiseLaw {
         match model.noise {
             Noise::Known(scale) => NoiseLaw::Known(scale / problem.origin.scaling.target.spread),
             Noise::Adaptive | Noise::Constant => {
-                let ln_scale = (knob("N0", 0.25) * problem.origin.spread).ln();
+                let ln_scale = (0.25 * problem.origin.spread).ln();
                 NoiseLaw::Learned { floor: problem.least_noise, free: [ln_scale, 1.0, 0.0] }
             }
         }
@@ -57,11 +57,7 @@ impl NoiseLaw {
 
 /// The log prior density of the free coordinates, which are independent normals, and its gradient.
 pub(crate) fn log_prior(origin: &Origin, free: [f64; 3]) -> (f64, [f64; 3]) {
-    let laws = [
-        (origin.spread.ln() - 1.0, 2.0),
-        (knob("TAILM", 1.5), knob("TAILS", 1.5)),
-        (0.0, knob("SKEWS", 0.15)),
-    ];
+    let laws = [(origin.spread.ln() - 1.0, 2.0), (1.5, 1.5), (0.0, 0.15)];
     let mut value = 0.0;
     let gradient = std::array::from_fn(|k| {
         let (mean, sd): (f64, f64) = laws[k];

@@ -47,7 +47,7 @@ impl Objective {
 
     fn prune(&mut self, problem: &Problem, weights: &[f32]) -> Result<()> {
         let tolerance = TOLERANCE * problem.origin.spread;
-        Ok(self.pruned.prune(weights, &problem.reach, tolerance as f32)?)
+        Ok(self.pruned.prune(weights, problem.tables.reach(&self.network), tolerance as f32)?)
     }
 
     /// Decides whether gradients on `rows` rows, near `weights`, gain from pruning first.
@@ -67,7 +67,8 @@ impl Objective {
         likelihood: &Likelihood,
         gradient: &mut [f32],
     ) -> Result<Fit> {
-        let batch = Batch { table: &problem.table, targets: &problem.targets, rows };
+        let batch =
+            Batch { table: problem.tables.of(&self.network), targets: &problem.targets, rows };
         if !self.pruning {
             return self.shards.gradient(&self.network, weights, batch, likelihood, gradient);
         }
@@ -89,7 +90,13 @@ impl Objective {
         self.prune(problem, weights)?;
         let (network, weights) = (self.pruned.network(), self.pruned.weights());
         let mut outputs = vec![0.0; rows.len() * network.outputs()];
-        network.predict(&mut self.shards.workspace, weights, &problem.table, rows, &mut outputs)?;
+        network.predict(
+            &mut self.shards.workspace,
+            weights,
+            problem.tables.of(network),
+            rows,
+            &mut outputs,
+        )?;
         Ok(outputs)
     }
 

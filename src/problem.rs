@@ -1,11 +1,10 @@
 //! The data as a fit sees them: scaled, shuffled and laid out for the kernels.
 
-use heavytail_kernels::Table;
-
 use crate::column::{Affine, Sorted};
 use crate::error::{Error, Result};
 use crate::random::mix;
 use crate::scaling::Scaling;
+use crate::tables::Tables;
 use crate::{Data, Model, Noise, signal};
 
 /// Rows that quantiles and the test for a signal are taken from.
@@ -34,10 +33,8 @@ pub(crate) struct Origin {
 
 pub(crate) struct Problem {
     pub origin: Origin,
-    pub table: Table,
+    pub tables: Tables,
     pub targets: Vec<f32>,
-    /// The largest magnitude of each feature.
-    pub reach: Vec<f32>,
     /// The least scale that learned noise may have.
     pub least_noise: f64,
 }
@@ -56,7 +53,7 @@ impl Problem {
         if let (true, Noise::Known(noise)) = (model.standardise, model.noise) {
             scaling.target.spread = scaling.target.spread.max(noise);
         }
-        let (table, reach) = scaling.table(data.x, rows())?;
+        let tables = Tables::new(&scaling, scaling.inputs(true), data.x, rows())?;
         let targets = scaling.targets(data.y, rows())?;
 
         let spread = Affine::of(targets.iter().map(|&y| y.into())).spread;
@@ -73,7 +70,7 @@ impl Problem {
         let least_noise = (step / 12f64.sqrt()).max(LEAST_NOISE * spread);
         let signal = signal::explained_variance(data.x, sample, &targets[..sample.len()]);
         let origin = Origin { rows: data.rows(), fingerprint, scaling, spread, signal };
-        Ok(Problem { origin, table, targets, reach, least_noise })
+        Ok(Problem { origin, tables, targets, least_noise })
     }
 
     pub fn rows(&self) -> usize {

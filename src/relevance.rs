@@ -30,15 +30,24 @@ impl Posterior {
         }
         let (scaling, pairs) =
             (&self.record().origin.scaling, PAIRS.min(x.rows.saturating_mul(16)));
-        let (mut random, mut features) = (Random::new(0, 0, 0), Vec::new());
-        (0..pairs).try_for_each(|_| scaling.push_row(x, random.below(x.rows), &mut features))?;
-        let mut by_column = vec![Vec::new(); x.columns];
-        scaling.features.iter().zip(0..).for_each(|(own, index)| by_column[own.column].push(index));
+        let mut random = Random::new(0, 0, 0);
+        let rows: Vec<usize> = (0..pairs).map(|_| random.below(x.rows)).collect();
+        let mut features = Vec::new();
 
         let samples = self.samples().step_by(self.draws().div_ceil(DRAWS));
         let (share, mut changes) = (1.0 / samples.len() as f64, vec![0.0; x.columns * pairs]);
         let mut workspace = Workspace::default();
         for sample in samples {
+            let inputs = sample.network.inputs();
+            if features.len() != pairs * inputs {
+                features.clear();
+                rows.iter().try_for_each(|&row| scaling.push_row(inputs, x, row, &mut features))?;
+            }
+            let mut by_column = vec![Vec::new(); x.columns];
+            scaling
+                .leading(inputs)
+                .zip(0..)
+                .for_each(|(own, index)| by_column[own.column].push(index));
             let mut swapper = Swapper::new(sample, self.clip(), &features, &mut workspace)?;
             let before = swapper.function(&[])?;
             for (changes, swapped) in changes.chunks_mut(pairs).zip(&by_column) {

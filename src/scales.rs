@@ -3,7 +3,7 @@
 use heavytail_kernels::{MAX_LN_SCALE, MIN_LN_SCALE};
 
 use crate::error::{Error, Result, check_range};
-use crate::knob;
+use crate::problem::Origin;
 
 /// The scales σ in θ = σζ, equation (7), as natural logarithms from −10,000 to 20.
 ///
@@ -13,10 +13,11 @@ use crate::knob;
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub enum Scales {
-    /// The decay of equation (16) after a plateau: ln σ = ln 0.3 − (ln max(1, m/5))^2.1, with
-    /// m = max(i, j). In the first layer m = i, so the order of the d columns does not matter, and
-    /// input weights are 0.3 min(1, √(8/d)) times smaller. This is our extension: no theorem of the
-    /// paper covers it.
+    /// The decay of equation (16) after a plateau: ln σ = ln 0.3 − (ln max(1, m/k))^2.1, with
+    /// m = max(i, j), and k the cube root of the number of rows, kept between 8 and 32. In the first
+    /// layer m = i, so the order of the d columns does not matter, and input weights are
+    /// 0.3 min(1, √(8/d)) times smaller. Under a Student-t density, a sampler's warm-up also learns a
+    /// factor for each input. This is our extension: no theorem of the paper covers it.
     Plateau,
     /// One ln σ for every weight, as in equation (14).
     Constant(#[cfg_attr(feature = "serde", serde(with = "crate::decimal"))] f64),
@@ -68,15 +69,19 @@ impl Scales {
     }
 
     /// ln σ, which never grows with `from` or `to`. `None` if the scales follow no rule.
-    pub(crate) fn at(&self, Place { layer, inputs, from, to }: Place) -> Option<f64> {
+    pub(crate) fn at(
+        &self,
+        origin: &Origin,
+        Place { layer, inputs, from, to }: Place,
+    ) -> Option<f64> {
         let decay = |index: f64, delta: f64| -index.max(1.0).ln().powf(2.0 * (1.0 + delta));
         Some(match *self {
             Scales::Plateau => {
                 let index = if layer == 0 { to } else { to.max(from) };
-                let crowding = knob("INS", 0.3) * (8.0 / inputs as f64).sqrt().min(1.0);
-                let height =
-                    if layer == 0 && from > 0 { 0.3 * crowding } else { knob("HEIGHT", 0.3) };
-                height.ln() + decay(index as f64 / knob("PLATEAU", 5.0), 0.05)
+                let crowding = 0.3 * (8.0 / origin.scaling.columns as f64).sqrt().min(1.0);
+                let height: f64 = if layer == 0 && from > 0 { 0.3 * crowding } else { 0.3 };
+                height.ln()
+                    + decay(index as f64 / (origin.rows as f64).cbrt().clamp(8.0, 32.0), 0.05)
             }
             Scales::Constant(ln_scale) => ln_scale,
             Scales::Directed { delta, floor } => decay(to.max(from) as f64, delta).max(floor),

@@ -1,38 +1,12 @@
 //! The map between the user's units and the network's.
 
-use heavytail_kernels::Table;
-
 use crate::column::{Affine, Sorted};
 use crate::data::{Data, Matrix, Values};
 use crate::error::{Error, Result};
+use crate::feature::{Bend, Feature};
 
 /// The largest input or target in the network's units. It leaves `f32` room for squares.
 const MAX_SCALED: f64 = 1e12;
-/// Rows converted at a time: a multiple of the 64 that a table grows by.
-const CHUNK_ROWS: usize = 256;
-
-/// One input of the network.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-pub(crate) struct Feature {
-    pub column: usize,
-    /// If present, the column first goes through this and asinh.
-    pub warp: Option<Affine>,
-    pub standard: Affine,
-}
-
-impl Feature {
-    #[inline]
-    fn apply(&self, x: f64) -> f64 {
-        self.standard.apply(self.warp.map_or(x, |warp| warp.apply(x).asinh()))
-    }
-
-    /// The derivative of the feature in its column, at `x`.
-    pub fn slope(&self, x: f64) -> f64 {
-        let inner = self.warp.map_or(1.0, |warp| 1.0 / (warp.spread * warp.apply(x).hypot(1.0)));
-        if self.standard.spread == 0.0 { 0.0 } else { inner / self.standard.spread }
-    }
-}
 
 #[derive(Clone, Debug, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
@@ -40,26 +14,43 @@ pub(crate) struct Scaling {
     pub columns: usize,
     /// Each column in order, and then a warped copy of each that is far from evenly spread.
     pub features: Vec<Feature>,
+    /// Further inputs, which some networks take after the features. They come column by column.
+    pub ramps: Vec<Feature>,
     pub target: Affine,
 }
 
 impl Scaling {
     pub fn identity(columns: usize) -> Scaling {
-        let feature = |column| Feature { column, warp: None, standard: Affine::IDENTITY };
-        Scaling { columns, features: (0..columns).map(feature).collect(), target: Affine::IDENTITY }
+        let feature = |column| Feature { column, bend: Bend::None, standard: Affine::IDENTITY };
+        let features = (0..columns).map(feature).collect();
+        Scaling { columns, features, ramps: Vec::new(), target: Affine::IDENTITY }
     }
 
-    /// Standardises every column. Quantiles come from the rows in `sample`.
-    pub fn standard(data: &Data, sample: &[u32], warps: bool) -> Scaling {
+    /// Standardises every column, and if `bends`, adds warps and ramps. Quantiles come from the
+    /// rows in `sample`.
+    pub fn standard(data: &Data, sample: &[u32], bends: bool) -> Scaling {
         let mut scaling = Scaling::identity(data.columns());
         let sample = || sample.iter().map(|&row| row as usize);
         for column in 0..data.columns() {
             let values = (0..data.rows()).map(|row| data.x.get(row, column));
             scaling.features[column].standard = Affine::of(values);
+            if !bends {
+                continue;
+            }
             let sampled = sample().map(|row| data.x.get(row, column));
-            if warps && let Some(warp) = Sorted::new(sampled.clone()).warp() {
-                let standard = Affine::of(sampled.map(|x| warp.apply(x).asinh()));
-                scaling.features.push(Feature { column, warp: Some(warp), standard });
+            let (sorted, bent) = (Sorted::new(sampled.clone()), |bend: Bend| Feature {
+                column,
+                bend,
+                standard: Affine::of(sampled.clone().map(|x| bend.apply(x))),
+            });
+            scaling.features.extend(sorted.warp().map(Bend::Warp).map(bent));
+            for ramp in sorted.ramps(ramps_per_column(data)) {
+                // A ramp is a detail, so it counts for less than its column.
+                let ramp = bent(Bend::Ramp(ramp));
+                scaling.ramps.push(Feature {
+                    standard: Affine { spread: 1.0 / crate::knob("AMP", 0.5), ..ramp.standard },
+                    ..ramp
+                });
             }
         }
         let (low, high) = Sorted::new(sample().map(|row| data.y.get(row))).fences();
@@ -67,37 +58,24 @@ impl Scaling {
         scaling
     }
 
-    /// Appends one row's features to `out`.
-    #[inline]
-    pub fn push_row(&self, x: Matrix, row: usize, out: &mut Vec<f32>) -> Result<()> {
-        for feature in &self.features {
-            let value = narrow(feature.apply(x.get(row, feature.column)));
-            out.push(value.ok_or_else(|| x.refuse(row, feature.column))?);
-        }
-        Ok(())
+    /// The number of inputs of a network with or without the ramps.
+    pub fn inputs(&self, ramped: bool) -> usize {
+        self.features.len() + if ramped { self.ramps.len() } else { 0 }
     }
 
-    /// The features of `rows`, in that order, and the largest magnitude of each.
-    pub fn table(
-        &self,
-        x: Matrix,
-        mut rows: impl ExactSizeIterator<Item = usize>,
-    ) -> Result<(Table, Vec<f32>)> {
-        let mut table = Table::new(&[], self.features.len())?;
-        table.reserve(rows.len())?;
-        let (mut chunk, mut reach) = (Vec::new(), vec![0f32; self.features.len()]);
-        while rows.len() > 0 {
-            chunk.clear();
-            rows.by_ref().take(CHUNK_ROWS).try_for_each(|row| self.push_row(x, row, &mut chunk))?;
-            for row in chunk.chunks_exact(reach.len()) {
-                reach
-                    .iter_mut()
-                    .zip(row)
-                    .for_each(|(reach, value)| *reach = reach.max(value.abs()));
-            }
-            table.extend(&chunk)?;
-        }
-        Ok((table, reach))
+    /// The inputs of a network that has `inputs` of them.
+    pub fn leading(&self, inputs: usize) -> impl Iterator<Item = &Feature> {
+        self.features.iter().chain(&self.ramps).take(inputs)
+    }
+
+    /// Appends the first `inputs` inputs of one row to `out`.
+    #[inline]
+    pub fn push_row(&self, inputs: usize, x: Matrix, row: usize, out: &mut Vec<f32>) -> Result<()> {
+        self.leading(inputs).try_for_each(|feature| {
+            let value = narrow(feature.apply(x.get(row, feature.column)));
+            out.push(value.ok_or_else(|| x.refuse(row, feature.column))?);
+            Ok(())
+        })
     }
 
     /// The targets of `rows`, in that order.
@@ -105,6 +83,14 @@ impl Scaling {
         let refuse = |row| Error::Value { row, column: None, value: y.get(row) };
         rows.map(|row| narrow(self.target.apply(y.get(row))).ok_or_else(|| refuse(row))).collect()
     }
+}
+
+/// More rows support more ramps. There are none where they would be too few to add detail, or would
+/// take most of the time, or over 64 MiB.
+fn ramps_per_column(data: &Data) -> usize {
+    let affordable = 160.min((1 << 24) / data.rows()) / data.columns();
+    let count = (data.rows() / 128).clamp(8, 40).min(affordable);
+    if count >= 6 && data.rows() >= 64 { count } else { 0 }
 }
 
 #[inline]

@@ -8,7 +8,6 @@ use heavytail_kernels::{Adam, Backend, Density, Likelihood, Prior};
 use crate::batches::Batches;
 use crate::candidate::{ASLEEP, Candidate};
 use crate::error::{Error, Result};
-use crate::knob;
 use crate::objective::Objective;
 use crate::problem::Problem;
 use crate::random::Random;
@@ -55,7 +54,7 @@ impl Candidate {
                 match place.layer {
                     _ if place.from == 0 => 0.1 * *weight,
                     layer if layer == last => 0.1 * he,
-                    0 => he * knob("INIT0", 1.0) as f32,
+                    0 => he,
                     _ => 0.25 * he + f32::from(place.from == place.to),
                 }
             });

@@ -2,9 +2,10 @@
 
 use heavytail_kernels::{Backend, Density, Likelihood, Particle};
 
-use super::dynamics::{Dynamics, Report, TRAJECTORY};
+use super::Schedule;
+use super::dynamics::Dynamics;
 use super::gibbs::Residuals;
-use super::{Schedule, guard};
+use super::tuning::LARGEST_FORCE;
 use crate::batches::Batches;
 use crate::candidate::{ASLEEP, Candidate};
 use crate::error::{Error, Result};
@@ -14,11 +15,9 @@ use crate::posterior::{Chain, HeldOut, Sampling, State};
 use crate::problem::Problem;
 use crate::random::Random;
 use crate::run::Monitor;
-use crate::start::UNCLAIMED;
-use crate::{Model, coordinates, knob};
+use crate::start::{UNCLAIMED, falling_rates};
+use crate::{Model, coordinates, shifts};
 
-/// A stage whose energy error is above this has left the posterior, and is undone.
-const BLOW_UP: f64 = 0.1;
 /// Each retry halves the step, so after this many nothing can help.
 const MAX_RETRIES: usize = 40;
 /// Under minibatches, the rows that the noise is redrawn from.
@@ -69,20 +68,7 @@ impl<'a> Sampler<'a> {
                     }
                     state.stage += 1;
                 }
-                State::Sampling(state) => {
-                    if knob("DEBUG", 0.0) > 0.0 {
-                        eprintln!(
-                            "chain {} step {:.4} blow {} noise {:?} kept {:?}",
-                            chain.number,
-                            state.step / (state.position.len() as f64).sqrt(),
-                            state.blow_ups,
-                            state.noise.kernel(),
-                            chain.samples.last().map(|s| s.network.widths())
-                        );
-                    }
-                    break;
-                }
-                State::Variational(_) | State::Closed => break,
+                State::Sampling(_) | State::Variational(_) | State::Closed => break,
             }
             monitor.advance(1);
         }
@@ -117,7 +103,7 @@ impl<'a> Sampler<'a> {
             &mut self.objective,
             likelihood,
             &mut batches,
-            crate::start::falling_rates(crate::knob("LR", 0.01), steps),
+            falling_rates(0.01, steps),
             &mut random,
         )?;
         Ok(Sampling {
@@ -125,6 +111,7 @@ impl<'a> Sampler<'a> {
             position: coordinates::of_weights(&weights, &self.candidate.annealed(0.0)),
             velocity: vec![0.0; weights.len()],
             mean_squares: Vec::new(),
+            shifts: self.candidate.first_shifts(&self.model.scales),
             step: 0.003 * (weights.len() as f64).sqrt(),
             noise,
             blow_ups: 0,
@@ -133,8 +120,10 @@ impl<'a> Sampler<'a> {
         })
     }
 
-    fn ln_scales(&self, stage: usize) -> Vec<f32> {
-        self.candidate.annealed(self.schedule.annealing(stage))
+    fn ln_scales(&self, stage: usize, shifts: &[f32]) -> Vec<f32> {
+        let mut ln_scales = self.candidate.annealed(self.schedule.annealing(stage));
+        shifts::apply(shifts, &self.candidate.network, &mut ln_scales);
+        ln_scales
     }
 
     /// Moves the position from the last stage's scales to this one's.
@@ -142,7 +131,15 @@ impl<'a> Sampler<'a> {
         if state.stage > self.schedule.annealed {
             return;
         }
-        let scales = self.ln_scales(state.stage - 1).into_iter().zip(self.ln_scales(state.stage));
+        let before = self.ln_scales(state.stage - 1, &state.shifts);
+        if state.stage > 1 {
+            self.candidate.learn_shifts(
+                &self.problem.origin.scaling,
+                &state.position,
+                &mut state.shifts,
+            );
+        }
+        let scales = before.into_iter().zip(self.ln_scales(state.stage, &state.shifts));
         for (u, (old, new)) in
             state.position.iter_mut().zip(scales).filter(|(_, (old, new))| old != new)
         {
@@ -164,40 +161,31 @@ impl<'a> Sampler<'a> {
         state: &mut Sampling,
         random: &mut Random,
     ) -> Result<Vec<f32>> {
-        let ln_scales = self.ln_scales(state.stage);
+        let ln_scales = self.ln_scales(state.stage, &state.shifts);
         let adjusted = self.schedule.exact && state.stage >= self.schedule.warm;
         if state.mean_squares.is_empty() {
             let metric = vec![1.0; ln_scales.len()];
             let squares = self.dynamics(chain, state, &ln_scales, &metric, random)?.squares;
             state.mean_squares = squares.iter().map(|square| 100.0 + square.min(1e30)).collect();
         }
-        let metric: Vec<f32> = state
-            .mean_squares
-            .iter()
-            .map(|square| (square + knob("RIDGE", 0.01) as f32).sqrt().recip())
-            .collect();
-        let noisy = self.schedule.batch
-            < self.problem.rows() - self.schedule.held_out(chain, state.stage).len();
+        let metric = state.metric();
         for _ in 0..MAX_RETRIES {
             let steps = self.schedule.stage_steps;
             let mut dynamics = self.dynamics(chain, state, &ln_scales, &metric, random)?;
             let report = if adjusted {
                 dynamics.leap(steps, state.step, random)?
             } else {
-                dynamics.glide(steps, state.step, knob("MEMORY", 100.0), random)?
+                dynamics.glide(steps, state.step, state.memory(), random)?
             };
             let (particle, squares) = dynamics.finish();
-            // Between minibatches the energy jumps anyway, so only overflow counts.
-            if report.energy_error < if noisy { f64::INFINITY } else { knob("BLOW", BLOW_UP) }
-                && particle.velocity().iter().all(|v| v.is_finite())
-            {
+            if state.is_sound(&particle, &report, &metric) {
                 state.position = particle.position().collect();
                 state.velocity = particle.velocity().to_vec();
                 state.blow_ups += report.blow_ups;
                 state.rejections += report.rejections;
                 state.trajectories += report.trajectories;
                 if !adjusted {
-                    self.tune(state, &report, &squares, noisy);
+                    state.tune(self.schedule, &report, &squares);
                 }
                 return Ok(particle.weights().to_vec());
             }
@@ -221,31 +209,11 @@ impl<'a> Sampler<'a> {
         let batches =
             self.batches(chain, state.stage, |rows| self.schedule.batch_size(rows), random);
         let likelihood = self.likelihood(state.noise);
-        Dynamics::new(self.problem, &mut self.objective, likelihood, batches, particle)
+        let limit = if state.mean_squares.is_empty() { f32::INFINITY } else { LARGEST_FORCE };
+        Dynamics::new(self.problem, &mut self.objective, likelihood, batches, particle, limit)
     }
 
-    /// Adapts the preconditioner and the step size, ever more gently once draws are being kept.
-    fn tune(&self, state: &mut Sampling, report: &Report, squares: &[f32], noisy: bool) {
-        let drawn = (state.stage + 1).saturating_sub(self.schedule.warm) as f64;
-        let gain = 1.0 / (1.0 + drawn / knob("GAIN", 8.0));
-        let rate = (0.3 * gain) as f32;
-        for (mean, square) in state.mean_squares.iter_mut().zip(squares) {
-            *mean += rate * (square.min(1e30) / report.gradients as f32 - *mean);
-        }
-        let dimension = squares.len() as f64;
-        // The Metropolis rule sees the error of a whole trajectory, in all dimensions.
-        let strict = self.schedule.exact && state.stage >= self.schedule.annealed;
-        let goal = knob("GOAL", 1e-4);
-        let goal = if strict { goal.min(0.5 / (dimension * TRAJECTORY as f64)) } else { goal };
-        let factor = if noisy {
-            knob("NOISY", 0.03) * dimension.sqrt() / state.step
-        } else {
-            (goal / report.energy_error).powf(if strict { 0.2 } else { 0.125 })
-        };
-        state.step = (state.step * factor.clamp(0.6, 1.5).powf(gain)).min(dimension.sqrt());
-    }
-
-    /// Updates the guard from the held-out rows, and redraws the noise from the others.
+    /// Updates the guard or the scores from the held-out rows, and redraws the noise from the others.
     fn learn_noise(
         &mut self,
         chain: usize,
@@ -260,15 +228,13 @@ impl<'a> Sampler<'a> {
         let (problem, backend) = (self.problem, self.objective.backend());
         let rows = self.schedule.held_out(chain, state.stage);
         if !rows.is_empty() {
-            let (outputs, targets) =
-                (self.objective.outputs(problem, weights, rows.clone())?, &problem.targets[rows]);
-            if state.stage >= self.schedule.reunited / 2 {
-                held_out.score(backend, &outputs, targets, state.noise)?;
-            }
-            state.noise = held_out.guard(backend, problem, &outputs, targets, state.noise)?;
-            if state.stage + 1 == self.schedule.reunited {
-                state.noise = guard::relax(problem, state.noise, outputs.len() > targets.len());
-                held_out.smoothed = Vec::new();
+            let outputs = self.objective.outputs(problem, weights, rows.clone())?;
+            let pairs = (&outputs[..], &problem.targets[rows]);
+            if state.stage <= self.schedule.annealed {
+                let last = state.stage == self.schedule.annealed;
+                state.noise = held_out.guard(backend, problem, pairs, state.noise, last)?;
+            } else {
+                held_out.score(backend, problem, pairs, state.noise)?;
             }
         }
         let most = self.schedule.batch.max(NOISE_ROWS);

@@ -21,7 +21,10 @@ pub(super) const TRAJECTORY: usize = 16;
 const ADJUSTED_MEMORY: f64 = 400.0;
 
 /// What a stage reports for tuning.
+#[derive(Default)]
 pub(super) struct Report {
+    /// Whether the gradients were of minibatches.
+    pub noisy: bool,
     /// The mean squared energy error of a step, divided by the dimension.
     pub energy_error: f64,
     /// The number of gradients behind [`Dynamics::squares`].
@@ -56,6 +59,8 @@ pub(super) struct Dynamics<'a> {
     likelihood: Likelihood,
     batches: Batches,
     point: Point,
+    /// The largest force on a coordinate. Any force leaves the Metropolis rule exact.
+    limit: f32,
     gradient: Vec<f32>,
     /// The sum of each squared gradient.
     pub squares: Vec<f32>,
@@ -71,6 +76,7 @@ impl<'a> Dynamics<'a> {
         likelihood: Likelihood,
         batches: Batches,
         mut particle: Particle,
+        limit: f32,
     ) -> Result<Self> {
         particle.weigh();
         objective.review(problem, particle.weights(), batches.size())?;
@@ -89,6 +95,7 @@ impl<'a> Dynamics<'a> {
                 products: Products::default(),
                 log_density: 0.0,
             },
+            limit,
             gradient: zeros.clone(),
             squares: zeros,
         };
@@ -119,13 +126,8 @@ impl<'a> Dynamics<'a> {
             squared_error += self.step(size)?.powi(2);
         }
         let energy_error = squared_error / (steps as f64 * self.dimension());
-        Ok(Report {
-            energy_error,
-            gradients: steps + 1,
-            rejections: 0,
-            trajectories: 0,
-            blow_ups: 0,
-        })
+        let noisy = self.batches.count() > 1;
+        Ok(Report { noisy, energy_error, gradients: steps + 1, ..Report::default() })
     }
 
     /// Runs about `steps` steps as trajectories of random length and step size, each accepted by the
@@ -133,8 +135,7 @@ impl<'a> Dynamics<'a> {
     /// the next, which is valid because a rejection reverses it (Horowitz, 1991).
     pub fn leap(&mut self, steps: usize, size: f64, random: &mut Random) -> Result<Report> {
         let trajectories = steps.div_ceil(TRAJECTORY);
-        let mut report =
-            Report { energy_error: 0.0, gradients: 1, rejections: 0, trajectories, blow_ups: 0 };
+        let mut report = Report { gradients: 1, trajectories, ..Report::default() };
         let mut saved = self.point.clone();
         for _ in 0..trajectories {
             self.refresh(TRAJECTORY as f64 / ADJUSTED_MEMORY, random);
@@ -177,7 +178,7 @@ impl<'a> Dynamics<'a> {
             &self.likelihood,
             &mut self.gradient,
         )?;
-        *products = particle.pull_back(&mut self.gradient, &mut self.squares, f32::INFINITY)?;
+        *products = particle.pull_back(&mut self.gradient, &mut self.squares, self.limit)?;
         (*blend, *log_density) = (UNBLENDED, log_prior + fit.log_likelihood);
         Ok(())
     }

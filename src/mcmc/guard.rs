@@ -1,7 +1,7 @@
 //! The noise guard.
 //!
 //! Left free, a learned noise scale shrinks while the network interpolates, until predictions are
-//! both wrong and confident. So during the warm-up a chain keeps the scale at or above what its
+//! both wrong and confident. So while the prior is annealed a chain keeps the scale near what its
 //! held-out rows call for, and afterwards above a fixed share of that.
 
 use heavytail_kernels::{Backend, Component};
@@ -13,73 +13,72 @@ use crate::noise::NoiseLaw;
 use crate::posterior::HeldOut;
 use crate::problem::Problem;
 
+/// The weight of the latest stage in the smoothed outputs.
+const SMOOTHING: f32 = 0.3;
+
+/// The share of the held-out rows' floor that holds during the annealing, and after it. Varying
+/// noise has its floor only where it is least, so needs more room.
+fn shares(varying: bool) -> [f64; 2] {
+    if varying { [knob("VGUARD", 0.5), knob("VRELAX", 0.075)] } else { [1.0, knob("RELAX", 0.4)] }
+}
+
 impl HeldOut {
-    /// Blends in one stage's outputs, and returns `noise` with the floor that suits them best.
+    /// Blends in one stage's outputs, and returns `noise` with the floor that they call for. If
+    /// `last`, it is the floor for the rest of the run.
     pub(super) fn guard(
         &mut self,
         backend: Backend,
         problem: &Problem,
-        outputs: &[f32],
-        targets: &[f32],
+        (outputs, targets): (&[f32], &[f32]),
         noise: NoiseLaw,
+        last: bool,
     ) -> Result<NoiseLaw> {
         let NoiseLaw::Learned { free, .. } = noise else { return Ok(noise) };
         if self.smoothed.is_empty() {
             self.smoothed = outputs.to_vec();
         }
-        let rate = knob("SMOOTH", 0.3) as f32;
-        self.smoothed
-            .iter_mut()
-            .zip(outputs)
-            .for_each(|(mean, output)| *mean += rate * (output - *mean));
+        for (mean, output) in self.smoothed.iter_mut().zip(outputs) {
+            *mean += SMOOTHING * (output - *mean);
+        }
+        let smoothed =
+            if last { std::mem::take(&mut self.smoothed) } else { self.smoothed.clone() };
 
         // Constant noise gets the whole scale from the held-out rows; varying noise, what it lacks.
-        let ln_rest = if outputs.len() > targets.len() { free[0] } else { f64::NEG_INFINITY };
-        let mut residuals = Residuals::new(backend, vec![(self.smoothed.clone(), targets)]);
+        let varying = outputs.len() > targets.len();
+        let ln_rest = if varying { free[0] } else { f64::NEG_INFINITY };
+        let mut residuals = Residuals::new(backend, vec![(smoothed, targets)]);
         let mut score = |ln_floor: f64| {
-            residuals.log_likelihood(NoiseLaw::Learned {
-                floor: ln_floor.exp(),
-                free: [ln_rest, free[1], free[2]],
-            })
+            let free = [ln_rest, free[1], free[2]];
+            residuals.log_likelihood(NoiseLaw::Learned { floor: ln_floor.exp(), free })
         };
-        let (mut low, mut high) =
-            (problem.least_noise.ln(), (2.0 * problem.origin.spread).max(problem.least_noise).ln());
+        let least = problem.least_noise;
+        let (mut low, mut high) = (least.ln(), (2.0 * problem.origin.spread).max(least).ln());
         for _ in 0..10 {
             let middle = (low + high) / 2.0;
-            *(if score(middle + 0.02)? > score(middle - 0.02)? { &mut low } else { &mut high }) =
-                middle;
+            let rising = score(middle + 0.02)? > score(middle - 0.02)?;
+            *(if rising { &mut low } else { &mut high }) = middle;
         }
-        let mut floor = low.exp();
-        if outputs.len() > targets.len() {
-            floor = (floor * knob("VGUARD", 1.0)).max(problem.least_noise)
-        } else {
-            floor *= knob("CGUARD", 1.0)
-        }
+        let floor = (shares(varying)[usize::from(last)] * low.exp()).max(least);
         Ok(NoiseLaw::Learned { floor, free })
     }
 
-    /// Adds one stage's density of each held-out target to its running sum.
+    /// Adds one stage's error and density at each held-out target to their running sums.
     pub(super) fn score(
         &mut self,
         backend: Backend,
-        outputs: &[f32],
-        targets: &[f32],
+        problem: &Problem,
+        (outputs, targets): (&[f32], &[f32]),
         noise: NoiseLaw,
     ) -> Result<()> {
+        self.errors.resize(targets.len(), 0.0);
+        // A gross outlier says nothing about which candidate is nearer.
+        let most = 3.0 * problem.origin.spread as f32;
+        for ((sum, output), target) in self.errors.iter_mut().zip(outputs).zip(targets) {
+            *sum += (output - target).clamp(-most, most);
+        }
         self.peaks.resize(targets.len(), f32::MIN);
         self.totals.resize(targets.len(), 0.0);
-        Ok(Component::new(noise.kernel())?.add_density(
-            backend,
-            outputs,
-            targets,
-            [&mut self.peaks, &mut self.totals],
-        )?)
+        let sums = [&mut self.peaks[..], &mut self.totals];
+        Ok(Component::new(noise.kernel())?.add_density(backend, outputs, targets, sums)?)
     }
-}
-
-/// The noise once the held-out rows have returned. Its floor is then fixed.
-pub(super) fn relax(problem: &Problem, noise: NoiseLaw, varying: bool) -> NoiseLaw {
-    let NoiseLaw::Learned { floor, free } = noise else { return noise };
-    let share = if varying { knob("VRELAX", 0.4) } else { knob("RELAX", 0.4) };
-    NoiseLaw::Learned { floor: (share * floor).max(problem.least_noise), free }
 }

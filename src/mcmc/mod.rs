@@ -5,6 +5,7 @@ mod dynamics;
 mod gibbs;
 mod guard;
 mod schedule;
+mod tuning;
 
 use crate::error::{Error, Result, check_range};
 use crate::posterior::{Chain, Method, Posterior, Settings, State};
@@ -35,9 +36,13 @@ pub struct Mcmc<'a> {
 impl<'a> Mcmc<'a> {
     /// The default settings. One seed, version and backend always give the same bits.
     pub fn seeded(seed: u64) -> Self {
-        let (chains, draws) =
-            (crate::knob("CHAINS", 8.0) as usize, crate::knob("DRAWS", 64.0) as usize);
-        Mcmc { run: Run::seeded(seed), exact: false, first_chain: 0, chains, draws }
+        Mcmc {
+            run: Run::seeded(seed),
+            exact: false,
+            first_chain: 0,
+            chains: crate::knob("CHAINS", 8.0) as usize,
+            draws: 64,
+        }
     }
 
     run_settings!();
@@ -151,7 +156,7 @@ fn advance(
     run: &Run,
 ) -> Result<Posterior> {
     let candidates = candidates(model, &problem.origin)?;
-    let schedule = Schedule::new(&settings, model, problem.rows(), candidates.len());
+    let schedule = Schedule::new(&settings, model, problem.rows(), &candidates);
     let draws = settings.draws as f64 * chains.len() as f64;
     candidates.iter().try_for_each(|candidate| candidate.check_draws(draws))?;
     for chain in &chains {

@@ -1,7 +1,8 @@
 //! What the chains fit, and what each does when.
 //!
-//! A chain works in stages of some hundred steps. Stage 0 trains the start. The warm-up then
-//! anneals the prior, with some rows held out, and settles on all rows. Each later stage ends in a draw.
+//! A chain works in stages of some dozens of steps. Stage 0 trains the start. With some rows held
+//! out, the warm-up then anneals the prior and guards the noise, and scores the result on those
+//! rows. It settles on all rows, and each later stage ends in a draw.
 
 use std::ops::Range;
 
@@ -14,20 +15,23 @@ use crate::{Model, Noise, knob};
 /// One row in this many is held out.
 const FOLDS: usize = 7;
 const MAX_HELD_OUT: usize = 4096;
+/// Beyond this many rows, minibatches predict better than full gradients in the same time.
+const MOST_FULL_ROWS: usize = 1536;
 
 /// The networks that the chains take in turn.
 pub(crate) fn candidates(model: &Model, origin: &Origin) -> Result<Vec<Candidate>> {
-    let spec = std::env::var("HT_DESIGNS").unwrap_or("32x3c,32x3v".into());
-    let designs = spec
-        .split(',')
-        .map(|d| {
-            let (w, l) = d[..d.len() - 1].split_once('x').unwrap();
-            Design {
-                hidden: vec![w.parse().unwrap(); l.parse().unwrap()],
-                varying_noise: d.ends_with('v'),
-            }
-        })
-        .collect();
+    let width = match origin.rows {
+        ..4096 => 24,
+        4096..16_384 => 36,
+        _ => 64,
+    };
+    let hidden = vec![knob("WIDTH", width as f64) as usize; knob("DEPTH", 4.0) as usize];
+    let design = |(varying_noise, ramped)| Design {
+        hidden: hidden.clone(),
+        varying_noise,
+        ramped: ramped && !origin.scaling.ramps.is_empty(),
+    };
+    let designs = [(false, false), (true, true), (false, true), (true, false)].map(design).into();
     model.constrain(designs).iter().map(|design| Candidate::new(model, origin, design)).collect()
 }
 
@@ -53,34 +57,34 @@ impl Schedule {
         settings: &Settings,
         model: &Model,
         rows: usize,
-        candidates: usize,
+        candidates: &[Candidate],
     ) -> Schedule {
         let exact = settings.method == Method::Adjusted;
-        let batch = if rows <= knob("FULL", 3072.0) as usize {
+        let usual = if rows <= MOST_FULL_ROWS {
             rows
+        } else if rows <= 1 << 16 {
+            256
         } else {
-            knob("BATCH", 1024.0) as usize
+            512
         };
-        let batch = if exact { rows } else { settings.batch.unwrap_or(batch).min(rows) };
-        let learned = !matches!(model.noise, Noise::Known(_));
+        let batch = if exact { rows } else { settings.batch.unwrap_or(usual).min(rows) };
+        let weights = candidates.iter().map(|own| own.network.weights()).fold(0, usize::max);
+        let (adam_steps, stage_steps) = usual_steps(rows as f64, batch as f64, weights as f64);
         let steps = |usual: f64| (usual * settings.effort).ceil() as usize;
+        let guarded = !matches!(model.noise, Noise::Known(_)) && rows >= 4 * FOLDS;
         Schedule {
             seed: settings.seed,
             exact,
-            adam_steps: steps(knob("ADAM", 1000.0)).clamp(200, 20_000),
-            stage_steps: steps(knob("STEPS", 80.0)).max(8),
+            adam_steps: steps(adam_steps).clamp(200, 50_000),
+            stage_steps: steps(stage_steps).max(8),
             batch,
-            annealed: knob("ANNEALED", 36.0) as usize,
-            reunited: knob("REUNITED", 42.0) as usize,
-            warm: knob("WARM", 48.0) as usize,
+            annealed: 36,
+            reunited: 48,
+            warm: 52,
             draws: settings.draws,
             rows,
-            held_out: if learned && rows >= 4 * FOLDS {
-                (rows / FOLDS).min(MAX_HELD_OUT)
-            } else {
-                0
-            },
-            candidates,
+            held_out: if guarded { (rows / FOLDS).min(MAX_HELD_OUT) } else { 0 },
+            candidates: candidates.len(),
         }
     }
 
@@ -103,4 +107,16 @@ impl Schedule {
     pub fn batch_size(&self, rows: usize) -> usize {
         rows.div_ceil(rows.div_ceil(self.batch)).next_multiple_of(64).min(self.batch)
     }
+}
+
+/// The steps of the start and of each stage, at an effort of 1.
+fn usual_steps(rows: f64, batch: f64, weights: f64) -> (f64, f64) {
+    if batch == rows {
+        // Where steps are cheap, a stage takes more of them.
+        return (1000.0, (1e8 / (rows * weights)).clamp(48.0, 80.0));
+    }
+    // The rows that a stage visits grow far more slowly than the data.
+    let visited = 40.0 * rows.min(1280.0) * (rows / 16_384.0).max(1.0).powf(0.3);
+    let steps = (visited / batch).clamp(48.0, 500.0);
+    (knob("ADAMS", 30.0) * steps, steps)
 }

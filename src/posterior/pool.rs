@@ -7,12 +7,13 @@
 use super::record::{Chain, Record};
 use crate::knob;
 
+/// Each candidate counts as having won this many rows beforehand.
+const PRIOR_ROWS: f64 = 2.0;
+const ITERATIONS: usize = 100;
+
 /// The chain and the index of each pooled draw.
 pub(super) fn pool(record: &Record) -> Vec<(usize, usize)> {
     let weights = stacking_weights(record);
-    if knob("DEBUG", 0.0) > 0.0 {
-        eprintln!("weights {weights:.2?}");
-    }
     let weight = |chain: &Chain| weights[chain.number % record.candidates];
     let drawn = record.chains.iter().filter(|chain| !chain.samples.is_empty());
     let heaviest = drawn.map(weight).fold(f64::MIN_POSITIVE, f64::max);
@@ -28,10 +29,10 @@ pub(super) fn spread_evenly(count: usize, len: usize) -> impl Iterator<Item = us
     (1..=count as u64).map(move |k| (k * len as u64 / count as u64) as usize - 1)
 }
 
-/// The mixture weights that best predict the held-out rows, shrunk a little towards equal ones.
+/// The mean of the weights that are best for the density and those that are best for the mean.
 fn stacking_weights(record: &Record) -> Vec<f64> {
     let count = record.candidates;
-    let mut rows: Vec<f64> = Vec::new();
+    let (mut densities, mut errors) = (Vec::new(), Vec::new());
     for rivals in record.chains.chunk_by(|a, b| a.number / count == b.number / count) {
         let held_out = rivals[0].held_out.peaks.len();
         let comparable =
@@ -40,26 +41,52 @@ fn stacking_weights(record: &Record) -> Vec<f64> {
             continue;
         }
         for row in 0..held_out {
-            let peak =
-                rivals.iter().map(|chain| chain.held_out.peaks[row]).fold(f32::MIN, f32::max);
-            let density = |Chain { held_out, .. }: &Chain| {
-                (f64::from(held_out.totals[row]) * f64::from(held_out.peaks[row] - peak).exp())
-                    .max(1e-30)
-            };
-            rows.extend(rivals.iter().map(density));
+            let scores = || rivals.iter().map(|chain| &chain.held_out);
+            let peak = scores().map(|own| own.peaks[row]).fold(f32::MIN, f32::max);
+            densities.extend(scores().map(|own| {
+                (f64::from(own.totals[row]) * f64::from(own.peaks[row] - peak).exp()).max(1e-30)
+            }));
+            errors.extend(scores().map(|own| f64::from(own.errors[row])));
         }
     }
-    let mut weights = vec![1.0; count];
-    for _ in 0..50 {
-        let mut shares = vec![knob("SHRINK", 2.0); count];
-        for row in rows.chunks_exact(count) {
-            let mixture: f64 =
-                row.iter().zip(&weights).map(|(density, weight)| density * weight).sum();
-            for ((share, density), weight) in shares.iter_mut().zip(row).zip(&weights) {
-                *share += density * weight / mixture;
-            }
+    let for_density = settle(count, |weights| {
+        let mut claims = vec![0.0; count];
+        for row in densities.chunks_exact(count) {
+            let mixture = dot(row, weights);
+            claims.iter_mut().zip(row).for_each(|(claim, density)| *claim += density / mixture);
         }
-        weights = shares;
+        claims
+    });
+    let for_mean = settle(count, |weights| {
+        let (mut shared, mut total) = (vec![0.0; count], f64::MIN_POSITIVE);
+        for row in errors.chunks_exact(count) {
+            let pooled = dot(row, weights);
+            shared.iter_mut().zip(row).for_each(|(sum, error)| *sum += error * pooled);
+            total += pooled * pooled;
+        }
+        let rows = (errors.len() / count) as f64;
+        shared.into_iter().map(|sum| rows * (2.0 - sum / total).clamp(0.0, 2.0)).collect()
+    });
+    if knob("DEBUG", 0.0) > 0.0 {
+        eprintln!("weights {for_density:.2?} {for_mean:.2?}");
+    }
+    let share = knob("DSHARE", 0.5);
+    for_density.into_iter().zip(for_mean).map(|(a, b)| share * a + (1.0 - share) * b).collect()
+}
+
+/// The weights that maximise a log score plus a prior that favours equal ones. `claims` gives the
+/// score's gradient, plus the constant that makes its weighted mean the number of rows.
+fn settle(count: usize, claims: impl Fn(&[f64]) -> Vec<f64>) -> Vec<f64> {
+    let mut weights = vec![1.0 / count as f64; count];
+    for _ in 0..ITERATIONS {
+        let share = |(claim, weight): (f64, &f64)| knob("SHRINK", PRIOR_ROWS) + claim * weight;
+        let shares: Vec<f64> = claims(&weights).into_iter().zip(&weights).map(share).collect();
+        let total: f64 = shares.iter().sum();
+        weights = shares.into_iter().map(|share| share / total).collect();
     }
     weights
+}
+
+fn dot(a: &[f64], b: &[f64]) -> f64 {
+    a.iter().zip(b).map(|(a, b)| a * b).sum()
 }

@@ -130,6 +130,8 @@ pub(crate) struct Sampling {
     pub velocity: Vec<f32>,
     /// The running mean of each squared gradient. Empty before the first stage of dynamics.
     pub mean_squares: Vec<f32>,
+    /// What is added to the ln σ of each input's weights. Empty if the prior is as named.
+    pub shifts: Vec<f32>,
     #[cfg_attr(feature = "serde", serde(with = "crate::decimal"))]
     pub step: f64,
     pub noise: NoiseLaw,
@@ -145,6 +147,8 @@ pub(crate) struct Sampling {
 pub(crate) struct HeldOut {
     /// The outputs, averaged over recent stages.
     pub smoothed: Vec<f32>,
+    /// Each row's error, summed over stages.
+    pub errors: Vec<f32>,
     /// Each row's density, summed over stages, is `total × exp(peak)`.
     pub peaks: Vec<f32>,
     pub totals: Vec<f32>,

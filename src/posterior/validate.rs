@@ -9,8 +9,10 @@ use super::{Chain, HeldOut, Method, Record, Sample, Sampling, State};
 use crate::Approximation;
 use crate::column::Affine;
 use crate::data::MAX_COLUMNS;
+use crate::feature::Bend;
 use crate::noise::NoiseLaw;
 use crate::problem::{Origin, PROBE_ROWS};
+use crate::shifts::LARGEST_SHIFT;
 
 const MAX_CANDIDATES: usize = 256;
 /// No run counts this far, and no sum over chains of such counts overflows.
@@ -44,8 +46,12 @@ fn check_origin(origin: &Origin) -> Checked {
     require((1..=u32::MAX as usize).contains(&origin.rows), "the number of rows is invalid")?;
     require((1..=MAX_COLUMNS).contains(&columns), "the number of columns is invalid")?;
     require(!scaling.features.is_empty(), "there are no features")?;
-    for (index, feature) in scaling.features.iter().enumerate() {
-        let valid = is_sound(feature.standard) && feature.warp.is_none_or(is_sound);
+    for (index, feature) in scaling.leading(scaling.inputs(true)).enumerate() {
+        let valid = is_sound(feature.standard)
+            && match feature.bend {
+                Bend::None => true,
+                Bend::Warp(map) | Bend::Ramp(map) => is_sound(map),
+            };
         require(valid && feature.column < columns, format_args!("feature {index} is invalid"))?;
     }
     let valid = is_sound(scaling.target) && scaling.target.spread > 0.0;
@@ -65,8 +71,9 @@ fn check_chain(Record { origin, settings, .. }: &Record, chain: &Chain) -> Check
         (State::Variational(fitted), Method::Variational) => check_approximation(origin, fitted)?,
         _ => return Err("the state is another method's".into()),
     }
-    let HeldOut { smoothed, peaks, totals } = &chain.held_out;
-    let valid = [smoothed, peaks, totals].into_iter().all(|values| are_finite(values));
+    let HeldOut { smoothed, errors, peaks, totals } = &chain.held_out;
+    let valid = [smoothed, errors, peaks, totals].into_iter().all(|values| are_finite(values));
+    let valid = valid && errors.len() == peaks.len();
     require(valid && peaks.len() == totals.len(), "the held-out scores are invalid")?;
     for (index, sample) in chain.samples.iter().enumerate() {
         check_sample(origin, sample).map_err(|fault| format!("draw {index}, {fault}"))?;
@@ -83,6 +90,8 @@ fn check_sampling(state: &Sampling) -> Checked {
     let valid = are_finite(position) && are_finite(velocity);
     let valid = valid && mean_squares.iter().all(|square| (0.0..=f32::MAX).contains(square));
     require(valid && is_positive(state.step), "the sampler's state is invalid")?;
+    let valid = state.shifts.iter().all(|shift| shift.abs() <= LARGEST_SHIFT);
+    require(valid, "an input's scale is out of range")?;
     let counts = [state.stage, state.blow_ups, state.rejections, state.trajectories];
     let valid = counts.into_iter().all(|count| count as u64 <= MAX_COUNT);
     let valid = valid && state.stage > 0 && state.rejections <= state.trajectories;
@@ -108,7 +117,8 @@ fn check_sample(origin: &Origin, sample: &Sample) -> Checked {
 }
 
 fn check_weights(origin: &Origin, network: &Network, weights: &[f32]) -> Checked {
-    let valid = network.inputs() == origin.scaling.features.len() && network.outputs() <= 2;
+    let inputs = [false, true].map(|ramped| origin.scaling.inputs(ramped));
+    let valid = inputs.contains(&network.inputs()) && network.outputs() <= 2;
     require(valid, "the network has the wrong number of inputs or outputs")?;
     require(weights.len() == network.weights(), "the number of weights is wrong")?;
     require(are_finite(weights), "a weight is not finite")

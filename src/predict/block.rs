@@ -2,12 +2,14 @@
 
 use std::ops::Range;
 
-use heavytail_kernels::{Backend, Table, Tail, Workspace};
+use heavytail_kernels::{Backend, Tail, Workspace};
 
 use super::Interval;
 use crate::Posterior;
 use crate::column::Affine;
+use crate::data::Matrix;
 use crate::error::{Error, Result};
+use crate::tables::Tables;
 
 /// Rows gathered from each draw at a time: one cache line.
 const GATHERED: usize = 16;
@@ -29,7 +31,12 @@ impl<'a> Block<'a> {
         self.workspace.backend()
     }
 
-    pub fn fill(&mut self, table: &Table, rows: Range<usize>) -> Result<()> {
+    pub fn fill(&mut self, x: &[f64], rows: Range<usize>) -> Result<()> {
+        let (scaling, columns) =
+            (&self.posterior.record().origin.scaling, self.posterior.columns());
+        let x = Matrix::new(&x[rows.start * columns..rows.end * columns], columns)?;
+        let inputs = self.posterior.samples().map(|sample| sample.network.inputs());
+        let tables = Tables::new(scaling, inputs.fold(0, usize::max), x, 0..x.rows)?;
         let units: usize = self.posterior.samples().map(|sample| sample.network.outputs()).sum();
         self.outputs.resize(units * rows.len(), 0.0);
         let (mut rest, clip) = (&mut self.outputs[..], self.posterior.clip());
@@ -39,8 +46,8 @@ impl<'a> Block<'a> {
             sample.network.predict(
                 &mut self.workspace,
                 &sample.weights,
-                table,
-                rows.clone(),
+                tables.of(&sample.network),
+                0..rows.len(),
                 outputs,
             )?;
             if let Some((low, high)) = clip {

@@ -3,7 +3,7 @@
 mod block;
 mod quantile;
 
-use heavytail_kernels::{Backend, Table};
+use heavytail_kernels::Backend;
 
 use crate::data::{Matrix, Real, Values};
 use crate::error::{Error, Result, check_range};
@@ -59,7 +59,8 @@ pub struct Summary {
 #[derive(Clone, Debug)]
 pub struct Prediction<'a> {
     posterior: &'a Posterior,
-    table: Table,
+    /// The rows. They become the networks' inputs a block at a time, since those take more room.
+    x: Vec<f64>,
     threads: Option<usize>,
     backend: Backend,
 }
@@ -74,8 +75,14 @@ impl Posterior {
         if self.draws() == 0 {
             return Err(Error::NoDraws);
         }
-        let (table, _) = self.record().origin.scaling.table(x, 0..x.rows)?;
-        Ok(Prediction { posterior: self, table, threads: None, backend: Backend::default() })
+        let (scaling, mut features) = (&self.record().origin.scaling, Vec::new());
+        let mut values = Vec::with_capacity(x.rows * x.columns);
+        for row in 0..x.rows {
+            features.clear();
+            scaling.push_row(scaling.inputs(false), x, row, &mut features)?;
+            values.extend((0..x.columns).map(|column| x.get(row, column)));
+        }
+        Ok(Prediction { posterior: self, x: values, threads: None, backend: Backend::default() })
     }
 }
 
@@ -149,7 +156,7 @@ impl Prediction<'_> {
     /// The function's value under every draw, for each row. Unlike the other methods, this takes
     /// memory for rows × draws, and refuses more than 2³¹ of them.
     pub fn draws(&self) -> Result<Vec<Vec<f64>>> {
-        let values = self.table.rows() as f64 * self.posterior.draws() as f64;
+        let values = self.rows() as f64 * self.posterior.draws() as f64;
         check_range(
             "the number of rows times draws",
             values,
@@ -159,8 +166,12 @@ impl Prediction<'_> {
         self.map_blocks(|block| Ok(block.draws()))
     }
 
+    fn rows(&self) -> usize {
+        self.x.len() / self.posterior.columns()
+    }
+
     fn scale(&self, targets: &[impl Real]) -> Result<Vec<f32>> {
-        let rows = self.table.rows();
+        let rows = self.rows();
         self.posterior.record().origin.scaling.targets(Values::targets(targets, rows)?, 0..rows)
     }
 
@@ -169,7 +180,7 @@ impl Prediction<'_> {
         each: impl Fn(&Block) -> Result<Vec<T>> + Sync,
     ) -> Result<Vec<T>> {
         check_range("the number of threads", 0.0, self.threads != Some(0), "at least 1")?;
-        let (posterior, rows) = (self.posterior, self.table.rows());
+        let (posterior, rows) = (self.posterior, self.rows());
         let work = rows as f64
             * posterior.samples().map(|sample| sample.weights.len() as f64).sum::<f64>();
         let threads = self
@@ -183,7 +194,7 @@ impl Prediction<'_> {
             results.chunks_mut(size).enumerate(),
             scratch,
             |block, (index, results)| {
-                block.fill(&self.table, index * size..index * size + results.len())?;
+                block.fill(&self.x, index * size..index * size + results.len())?;
                 results.swap_with_slice(&mut each(block)?);
                 Ok::<_, Error>(())
             },

@@ -105,7 +105,11 @@ impl<'a> Factors<'a> {
         };
         let magnitudes: Vec<f32> = candidate.awake_places().enumerate().map(largest).collect();
         let mut pruned = Pruned::new(self.backend, &candidate.network);
-        pruned.prune(&magnitudes, &problem.reach, (TOLERANCE * problem.origin.spread) as f32)?;
+        pruned.prune(
+            &magnitudes,
+            problem.tables.reach(&candidate.network),
+            (TOLERANCE * problem.origin.spread) as f32,
+        )?;
 
         let mut kept = vec![0.0; count];
         pruned.scatter(&mut vec![1.0; pruned.weights().len()], &mut kept)?;

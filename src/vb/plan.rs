@@ -40,10 +40,11 @@ impl Plan {
     /// The plan of the scout with this `number`, within what `model` fixes.
     pub fn new(model: &Model, origin: &Origin, number: usize, varying_noise: bool) -> Result<Plan> {
         let (hidden, first_noise) = scout(number, origin.rows);
-        let design = Design { hidden: hidden.to_vec(), varying_noise };
+        let design = Design { hidden: hidden.to_vec(), varying_noise, ramped: false };
         let candidate = Candidate::new(model, origin, &model.constrain(vec![design])[0])?;
         let hidden = candidate.awake[1..candidate.awake.len() - 1].to_vec();
-        let core = Candidate::new(model, origin, &Design { hidden, varying_noise: false })?;
+        let core =
+            Candidate::new(model, origin, &Design { hidden, varying_noise: false, ramped: false })?;
         Ok(Plan { candidate, core, first_noise: first_noise * origin.spread })
     }
 }
