@@ -1,0 +1,49 @@
+//! Observations that are not the function plus constant Gaussian noise.
+
+use crate::support::*;
+
+fn observed(observe: fn(&[f64], f64, &mut Source) -> f64) -> Task {
+    Task { columns: 2, truth: wave, observe }
+}
+
+#[test]
+fn noise_that_depends_on_the_input_is_followed() {
+    let task = observed(|x, f, source| f + (0.02 + 0.5 * x[1] * x[1]) * source.normal());
+    let scores = task.fit(500, &quick());
+    scores.require(0.08, 0.85..=0.96);
+    // The truth scores 0.71, and the best constant Gaussian noise 0.02.
+    assert!(scores.log_density > 0.4, "{}", scores.log_density);
+}
+
+#[test]
+fn gross_outliers_do_not_move_the_fit() {
+    let task = observed(|_, f, source| {
+        f + source.normal() * if source.uniform() < 0.05 { 1000.0 } else { 0.1 }
+    });
+    task.fit(400, &quick()).require(0.08, 0.82..=0.96);
+}
+
+#[test]
+fn the_mean_of_skewed_noise_is_part_of_the_function() {
+    // The noise has mean 0, but its median is at −0.15 and its mode at −0.5.
+    let task = observed(|_, f, source| f - 0.5 * ((1.0 - source.uniform()).ln() + 1.0));
+    task.fit(800, &quick()).require(0.09, 0.85..=0.95);
+}
+
+#[test]
+fn rounded_targets_are_covered() {
+    let task = observed(|_, f, source| (2.0 * (f + 0.25 * source.normal())).round() / 2.0);
+    task.fit(400, &quick()).require(0.1, 0.84..=0.96);
+}
+
+#[test]
+fn data_without_noise_are_fitted_closely() {
+    observed(|_, f, _| f).fit(300, &quick()).require(0.015, 0.85..=1.0);
+}
+
+#[test]
+fn copies_of_rows_do_not_make_the_fit_confident() {
+    let task = observed(|_, f, source| f + 0.2 * source.normal());
+    let (x, y) = task.rows(150, 1);
+    task.score(&sample(&x.repeat(3), &y.repeat(3), &quick())).require(0.15, 0.78..=0.96);
+}
