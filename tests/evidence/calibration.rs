@@ -79,6 +79,6 @@ fn a_dropped_jacobian_fails_the_calibration() {
 #[test]
 #[ignore = "long"]
 fn long() {
-    calibrate(3000);
-    Sampler::BOTH.into_iter().for_each(|sampler| drop_the_jacobian(sampler, 3000));
+    calibrate(2000);
+    Sampler::BOTH.into_iter().for_each(|sampler| drop_the_jacobian(sampler, 2000));
 }

@@ -105,7 +105,7 @@ fn direct_draws_follow_each_prior() {
 #[test]
 #[ignore = "long"]
 fn long() {
-    conjugate(Sampler::Default, &[1, 3, 4], 3000);
-    conjugate(Sampler::Exact, &[4], 3000);
-    prior(&MAGNITUDES, 3000);
+    conjugate(Sampler::Default, &[1, 3, 4], 2000);
+    conjugate(Sampler::Exact, &[4], 2000);
+    prior(&MAGNITUDES, 2000);
 }

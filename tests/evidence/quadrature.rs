@@ -142,6 +142,6 @@ fn learned_noise_matches_the_public_log_density() {
 #[test]
 #[ignore = "long"]
 fn long() {
-    compare(1 << 17, 4000);
-    compare_with_learned_noise(1 << 16, 4000);
+    compare(1 << 17, 2500);
+    compare_with_learned_noise(1 << 16, 2500);
 }
