@@ -72,7 +72,7 @@ impl Default for Model {
             density: Density::StudentT(3.0),
             scales: Scales::Plateau,
             noise: Noise::Adaptive,
-            tempering: crate::knob("ALPHA", 0.95),
+            tempering: 0.99,
             clip: None,
             standardise: true,
         }

@@ -47,10 +47,9 @@ impl Scaling {
             for ramp in sorted.ramps(ramps_per_column(data)) {
                 // A ramp is a detail, so it counts for less than its column.
                 let ramp = bent(Bend::Ramp(ramp));
-                scaling.ramps.push(Feature {
-                    standard: Affine { spread: 1.0 / crate::knob("AMP", 0.5), ..ramp.standard },
-                    ..ramp
-                });
+                scaling
+                    .ramps
+                    .push(Feature { standard: Affine { spread: 2.0, ..ramp.standard }, ..ramp });
             }
         }
         let (low, high) = Sorted::new(sample().map(|row| data.y.get(row))).fences();

@@ -130,6 +130,11 @@ impl Particle {
         parts.map(|(&whole, &fraction)| f64::from(whole) + f64::from(fraction))
     }
 
+    /// The preconditioner P.
+    pub fn metric(&self) -> &[f32] {
+        self.field(1)
+    }
+
     /// The velocity v.
     pub fn velocity(&self) -> &[f32] {
         self.field(4)
@@ -202,7 +207,7 @@ impl Particle {
     /// Finishes the force after [`weigh`](Particle::weigh): f = P g, where g is the gradient in u
     /// of the log prior plus that of a function whose gradient in θ is `gradient`.
     ///
-    /// g is first cut so that |f| is at most `limit`, which may be infinite.
+    /// Where |f| would pass `limit`, which may be infinite, P is first lowered to prevent that.
     /// It adds g² to `squares`, and zeroes `gradient` for the next step.
     ///
     /// # Errors
@@ -220,13 +225,13 @@ impl Particle {
         let [velocity, cross, force] = dispatch!(backend, |simd| {
             sweep(
                 simd,
-                [metric, velocity, stretch],
-                [force, gradient, squares],
+                [velocity, stretch],
+                [force, metric, gradient, squares],
                 #[inline(always)]
-                |_, [metric, velocity, stretch], [force, gradient, square]| {
-                    let total =
-                        gradient.mul_add(stretch, *force).within(simd.splat(limit) / metric);
-                    (*force, *gradient) = (total * metric, simd.splat(0.0));
+                |_, [velocity, stretch], [force, metric, gradient, square]| {
+                    let total = gradient.mul_add(stretch, *force);
+                    *metric = metric.at_most(simd.splat(limit) / total.abs());
+                    (*force, *gradient) = (total * *metric, simd.splat(0.0));
                     *square = total.mul_add(total, *square);
                     [velocity * velocity, velocity * *force, *force * *force]
                 },

@@ -162,7 +162,7 @@ impl<'a> Sampler<'a> {
         random: &mut Random,
     ) -> Result<Vec<f32>> {
         let ln_scales = self.ln_scales(state.stage, &state.shifts);
-        let adjusted = self.schedule.exact && state.stage >= self.schedule.warm;
+        let adjusted = self.schedule.is_adjusted(state.stage);
         if state.mean_squares.is_empty() {
             let metric = vec![1.0; ln_scales.len()];
             let squares = self.dynamics(chain, state, &ln_scales, &metric, random)?.squares;
@@ -209,7 +209,11 @@ impl<'a> Sampler<'a> {
         let batches =
             self.batches(chain, state.stage, |rows| self.schedule.batch_size(rows), random);
         let likelihood = self.likelihood(state.noise);
-        let limit = if state.mean_squares.is_empty() { f32::INFINITY } else { LARGEST_FORCE };
+        let limit = if state.mean_squares.is_empty() || self.schedule.is_adjusted(state.stage) {
+            f32::INFINITY
+        } else {
+            LARGEST_FORCE
+        };
         Dynamics::new(self.problem, &mut self.objective, likelihood, batches, particle, limit)
     }
 

@@ -59,7 +59,7 @@ pub(super) struct Dynamics<'a> {
     likelihood: Likelihood,
     batches: Batches,
     point: Point,
-    /// The largest force on a coordinate. Any force leaves the Metropolis rule exact.
+    /// The force at which a coordinate is slowed down. Under the Metropolis rule it must be infinite.
     limit: f32,
     gradient: Vec<f32>,
     /// The sum of each squared gradient.

@@ -8,7 +8,6 @@ use heavytail_kernels::{Backend, Component};
 
 use super::gibbs::Residuals;
 use crate::error::Result;
-use crate::knob;
 use crate::noise::NoiseLaw;
 use crate::posterior::HeldOut;
 use crate::problem::Problem;
@@ -19,7 +18,7 @@ const SMOOTHING: f32 = 0.3;
 /// The share of the held-out rows' floor that holds during the annealing, and after it. Varying
 /// noise has its floor only where it is least, so needs more room.
 fn shares(varying: bool) -> [f64; 2] {
-    if varying { [knob("VGUARD", 0.5), knob("VRELAX", 0.075)] } else { [1.0, knob("RELAX", 0.4)] }
+    if varying { [0.35, 0.05] } else { [1.0, 0.4] }
 }
 
 impl HeldOut {

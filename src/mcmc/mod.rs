@@ -36,13 +36,7 @@ pub struct Mcmc<'a> {
 impl<'a> Mcmc<'a> {
     /// The default settings. One seed, version and backend always give the same bits.
     pub fn seeded(seed: u64) -> Self {
-        Mcmc {
-            run: Run::seeded(seed),
-            exact: false,
-            first_chain: 0,
-            chains: crate::knob("CHAINS", 8.0) as usize,
-            draws: 64,
-        }
+        Mcmc { run: Run::seeded(seed), exact: false, first_chain: 0, chains: 8, draws: 64 }
     }
 
     run_settings!();

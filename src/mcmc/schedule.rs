@@ -10,10 +10,12 @@ use crate::candidate::{Candidate, Design};
 use crate::error::Result;
 use crate::posterior::{Method, Settings};
 use crate::problem::Origin;
-use crate::{Model, Noise, knob};
+use crate::{Model, Noise};
 
 /// One row in this many is held out.
 const FOLDS: usize = 7;
+/// Fewer rows than this cannot spare any.
+const LEAST_ROWS: usize = 4 * FOLDS;
 const MAX_HELD_OUT: usize = 4096;
 /// Beyond this many rows, minibatches predict better than full gradients in the same time.
 const MOST_FULL_ROWS: usize = 1536;
@@ -25,13 +27,15 @@ pub(crate) fn candidates(model: &Model, origin: &Origin) -> Result<Vec<Candidate
         4096..16_384 => 36,
         _ => 64,
     };
-    let hidden = vec![knob("WIDTH", width as f64) as usize; knob("DEPTH", 4.0) as usize];
+    let hidden = vec![width; 4];
     let design = |(varying_noise, ramped)| Design {
         hidden: hidden.clone(),
         varying_noise,
         ramped: ramped && !origin.scaling.ramps.is_empty(),
     };
-    let designs = [(false, false), (true, true), (false, true), (true, false)].map(design).into();
+    let designs = [(false, false), (true, true), (false, true), (true, false)].map(design);
+    // Without held-out rows, nothing would tell whether the noise varies.
+    let designs = designs[..if origin.rows < LEAST_ROWS { 1 } else { designs.len() }].to_vec();
     model.constrain(designs).iter().map(|design| Candidate::new(model, origin, design)).collect()
 }
 
@@ -71,7 +75,7 @@ impl Schedule {
         let weights = candidates.iter().map(|own| own.network.weights()).fold(0, usize::max);
         let (adam_steps, stage_steps) = usual_steps(rows as f64, batch as f64, weights as f64);
         let steps = |usual: f64| (usual * settings.effort).ceil() as usize;
-        let guarded = !matches!(model.noise, Noise::Known(_)) && rows >= 4 * FOLDS;
+        let guarded = !matches!(model.noise, Noise::Known(_)) && rows >= LEAST_ROWS;
         Schedule {
             seed: settings.seed,
             exact,
@@ -90,6 +94,11 @@ impl Schedule {
 
     pub fn stages(&self) -> usize {
         self.warm + self.draws
+    }
+
+    /// Whether the Metropolis rule applies in a stage. Nothing adapts then.
+    pub fn is_adjusted(&self, stage: usize) -> bool {
+        self.exact && stage >= self.warm
     }
 
     /// The share of the annealing that is done in a stage.
@@ -113,10 +122,10 @@ impl Schedule {
 fn usual_steps(rows: f64, batch: f64, weights: f64) -> (f64, f64) {
     if batch == rows {
         // Where steps are cheap, a stage takes more of them.
-        return (1000.0, (1e8 / (rows * weights)).clamp(48.0, 80.0));
+        return (1000.0, (1.4e8 / (rows * weights)).clamp(56.0, 80.0));
     }
     // The rows that a stage visits grow far more slowly than the data.
     let visited = 40.0 * rows.min(1280.0) * (rows / 16_384.0).max(1.0).powf(0.3);
     let steps = (visited / batch).clamp(48.0, 500.0);
-    (knob("ADAMS", 30.0) * steps, steps)
+    (30.0 * steps, steps)
 }

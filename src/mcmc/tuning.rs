@@ -16,8 +16,9 @@ const RUNAWAY: f64 = 8.0;
 /// about half of what full gradients settle at.
 const NOISY_STEP: f64 = 0.03;
 /// The preconditioner makes each force about 1. A unit that switches on can meet a far larger one,
-/// and would throw its weights out along their tails for thousands of steps.
-pub(super) const LARGEST_FORCE: f32 = 20.0;
+/// and would throw its weights out along their tails for thousands of steps. So past this, its
+/// preconditioner falls at once.
+pub(super) const LARGEST_FORCE: f32 = 6.0;
 /// Draws after which the adaptation has half its gain.
 const HALF_GAIN: f64 = 8.0;
 

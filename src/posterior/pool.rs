@@ -5,7 +5,6 @@
 //! that every pooled draw counts equally.
 
 use super::record::{Chain, Record};
-use crate::knob;
 
 /// Each candidate counts as having won this many rows beforehand.
 const PRIOR_ROWS: f64 = 2.0;
@@ -67,11 +66,7 @@ fn stacking_weights(record: &Record) -> Vec<f64> {
         let rows = (errors.len() / count) as f64;
         shared.into_iter().map(|sum| rows * (2.0 - sum / total).clamp(0.0, 2.0)).collect()
     });
-    if knob("DEBUG", 0.0) > 0.0 {
-        eprintln!("weights {for_density:.2?} {for_mean:.2?}");
-    }
-    let share = knob("DSHARE", 0.5);
-    for_density.into_iter().zip(for_mean).map(|(a, b)| share * a + (1.0 - share) * b).collect()
+    for_density.into_iter().zip(for_mean).map(|(a, b)| (a + b) / 2.0).collect()
 }
 
 /// The weights that maximise a log score plus a prior that favours equal ones. `claims` gives the
@@ -79,7 +74,7 @@ fn stacking_weights(record: &Record) -> Vec<f64> {
 fn settle(count: usize, claims: impl Fn(&[f64]) -> Vec<f64>) -> Vec<f64> {
     let mut weights = vec![1.0 / count as f64; count];
     for _ in 0..ITERATIONS {
-        let share = |(claim, weight): (f64, &f64)| knob("SHRINK", PRIOR_ROWS) + claim * weight;
+        let share = |(claim, weight): (f64, &f64)| PRIOR_ROWS + claim * weight;
         let shares: Vec<f64> = claims(&weights).into_iter().zip(&weights).map(share).collect();
         let total: f64 = shares.iter().sum();
         weights = shares.into_iter().map(|share| share / total).collect();

@@ -49,7 +49,7 @@ impl Coordinate {
     }
 
     /// Returns g, the derivative in u of the log prior plus a function whose derivative in θ is
-    /// `gradient`, and sets f to P g. g is cut so that |f| is at most `limit`.
+    /// `gradient`, and sets f to P g. P is first lowered so that |f| is at most `limit`.
     ///
     /// # Errors
     /// If the density is invalid.
@@ -58,11 +58,7 @@ impl Coordinate {
         let tanh = self.position.tanh();
         let of_prior = if tanh == 0.0 { 0.0 } else { elasticity / tanh + tanh };
         let total = of_prior + gradient * flush((self.ln_scale + self.ln_cosh()).exp());
-        let total = if (self.metric * total).abs() > limit {
-            (limit / self.metric).copysign(total)
-        } else {
-            total
-        };
+        self.metric = self.metric.min(limit / total.abs());
         self.force = self.metric * total;
         Ok(total)
     }

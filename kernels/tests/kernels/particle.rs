@@ -65,7 +65,7 @@ proptest! {
         let stream = source.stream();
         for backend in backends() {
             let mut particle = Particle::new(backend, density, &ln_scales, &position, &velocity, &metric).unwrap();
-            let state = |particle: &Particle| mirror(particle, density, &ln_scales, &metric);
+            let state = |particle: &Particle| mirror(particle, density, &ln_scales, particle.metric());
             for (found, &expected) in particle.position().zip(&position) {
                 assert_near(found, expected, 3e-8, backend);
             }
@@ -78,11 +78,12 @@ proptest! {
                 let (what, weight, value) = ((backend, exact), exact.weight(), exact.log_prior().unwrap());
                 (total, size) = (total + value, size + value.abs() + exact.position.abs());
                 assert_near(particle.weights()[k], weight, TOLERANCE * weight.abs() + 1e-18, what);
+                exact.metric = metric[k].into();
                 let of_prior = exact.pull_back(0.0, f64::INFINITY).unwrap();
-                let uncut = exact.pull_back(gradient[k].into(), f64::INFINITY).unwrap();
                 let slope = exact.pull_back(gradient[k].into(), most.into()).unwrap();
-                let size = 1.0 + of_prior.abs() + (uncut - of_prior).abs();
+                let size = 1.0 + of_prior.abs() + (slope - of_prior).abs();
                 assert_near(particle.force()[k], exact.force, TOLERANCE * size * exact.metric, what);
+                assert_near(particle.metric()[k], exact.metric, TOLERANCE * size * f64::from(metric[k]), what);
                 assert_near(squares[k], 1.0 + slope * slope, 2.0 * TOLERANCE * size * size, what);
             }
             assert_near(log_prior, total, 2e-6 * size, backend);
