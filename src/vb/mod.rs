@@ -59,7 +59,7 @@ impl Model {
         if matches!(self.density, Density::Cauchy | Density::StudentT(..=2.0)) {
             return Err(Error::NoVariance);
         }
-        let workload = Workload::new(run, problem.rows());
+        let workload = Workload::new(run, &problem.origin);
         let restarts = SCOUTS + workload.repeats;
         let monitor = run.monitor(0, restarts * STAGES);
         let fit = Fit { model: self, problem: &problem, run, workload, monitor };

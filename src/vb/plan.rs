@@ -25,6 +25,7 @@ fn scout(number: usize, rows: usize) -> (&'static [usize], f64) {
         (&[8], 0.1),
         (&[], 0.3),
     ];
+    if number == 3 && knob("VALT", 0.0) > 0.0 { return (&[32], knob("VALT", 0.0)) }
     if rows <= 4096 { FEW_ROWS[number] } else { MANY_ROWS[number] }
 }
 
@@ -59,11 +60,13 @@ pub(super) struct Workload {
 }
 
 impl Workload {
-    pub fn new(run: &Run, rows: usize) -> Workload {
+    pub fn new(run: &Run, origin: &Origin) -> Workload {
         // Together these grow a little faster than the root of the number of rows.
-        let growth = (rows as f64 / 1000.0).max(1.0);
+        let growth = (origin.rows as f64 / 1000.0).max(1.0);
         let batch = 64 * (2.0 * growth.powf(knob("VBG", 0.3))).round() as usize;
-        let steps = knob("VSTEPS", 200.0) * growth.powf(knob("VSG", 0.25));
+        // A step's cost grows with the inputs, so many of them get fewer steps.
+        let thrift = (knob("VTHRIFT", 16.0) / origin.scaling.features.len() as f64).sqrt().clamp(0.25, 1.0);
+        let steps = knob("VSTEPS", 200.0) * growth.powf(knob("VSG", 0.25)) * thrift;
         // Longer runs alone soon stop paying, so effort above 1 is shared with more restarts.
         let breadth = run.effort.max(1.0).powf(knob("VBREADTH", 0.5));
         Workload {

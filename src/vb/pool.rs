@@ -1,10 +1,11 @@
 //! Which restarts a posterior keeps, and their draws.
 
-use heavytail_kernels::MeanField;
+use heavytail_kernels::{Density, MeanField};
 
 use super::restart::Outcome;
 use crate::error::Result;
 use crate::knob;
+use crate::noise::NoiseLaw;
 use crate::objective::Objective;
 use crate::posterior::{Chain, State};
 use crate::problem::Problem;
@@ -25,7 +26,7 @@ pub(super) fn leaders(outcomes: &[Outcome], rows: usize) -> Vec<&Outcome> {
     let rows = rows as f64;
     let margin =
         (knob("VM", 4.0) * rows.sqrt()).clamp(knob("VMLO", 0.03) * rows, knob("VMHI", 0.25) * rows);
-    let best = outcomes.iter().map(merit).fold(f64::MIN, f64::max);
+    let best = outcomes.iter().map(|o| merit(o) - if o.candidate.network.outputs() > 1 { knob("VH", 0.0) * margin } else { 0.0 }).fold(f64::MIN, f64::max);
     let mut leaders: Vec<_> = outcomes.iter().filter(|own| merit(own) >= best - margin).collect();
     leaders.sort_by(|a, b| merit(b).total_cmp(&merit(a)));
     if knob("VDEBUG", 0.0) > 0.0 {
@@ -56,11 +57,24 @@ pub(super) fn draw(problem: &Problem, run: &Run, outcome: &Outcome, draws: usize
     )?;
     let mut objective = Objective::new(&candidate.network, run.backend, 1);
     let (mut random, mut weights) = (Random::new(run.seed, *number, 1), locations.to_vec());
-    let sample = |_| {
+    let mut normals = vec![0.0; draws];
+    random.stream().fill(run.backend, Density::Gaussian, &mut normals)?;
+    let sample = |normal: f32| {
         field.draw(random.stream(), &mut weights)?;
-        objective.sample(problem, &weights, *noise)
+        objective.sample(problem, &weights, blur(*noise, problem.rows(), normal.into()))
     };
-    let samples = (0..draws).map(sample).collect::<Result<_>>()?;
+    let samples = normals.into_iter().map(sample).collect::<Result<_>>()?;
     let state = State::Variational(approximation.clone());
     Ok(Chain { state, samples, ..Chain::unstarted(*number) })
+}
+
+/// Turns a standard `normal` into a draw of the noise around its point estimate, which alone is too
+/// sure of a few rows. The log scale gets about the mean and variance that it has in a linear model
+/// with half as many coefficients as rows.
+fn blur(mut noise: NoiseLaw, rows: usize, normal: f64) -> NoiseLaw {
+    if let NoiseLaw::Learned { free: [ln_scale, ..], .. } = &mut noise {
+        let variance = (rows as f64).recip();
+        *ln_scale += variance + variance.sqrt() * normal;
+    }
+    noise
 }
