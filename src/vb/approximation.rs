@@ -46,12 +46,13 @@ impl Approximation {
         &self.ln_scales
     }
 
-    /// The evidence bound, α E ln likelihood − KL, for the target in your own units.
+    /// The evidence bound, α E ln likelihood − KL, for the target in your own units. Learned noise
+    /// is at its point estimate, and its prior is not counted.
     pub fn bound(&self) -> f64 {
         self.bound
     }
 
-    /// The mean of the bound over each stage of steps. In the first stages the prior is still being
+    /// The mean of the bound over each stage of steps. In the first 20 stages the prior is still being
     /// annealed, so those bound another model's evidence.
     pub fn trace(&self) -> &[f64] {
         &self.trace

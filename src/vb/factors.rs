@@ -12,6 +12,7 @@ use crate::start::UNCLAIMED;
 const FIRST_LN_SPREAD: f32 = -6.0;
 
 /// Some of a candidate's units, as a network of their own.
+#[derive(Clone)]
 pub(super) struct Part {
     pub network: Network,
     /// The index of each of its weights among the candidate's.
@@ -93,29 +94,28 @@ impl<'a> Factors<'a> {
         Ok(self.field.set(&locations, &ln_spreads, &ln_scales)?)
     }
 
-    /// Turns to the units that started awake and can still move an output. The others get their
-    /// prior, which is the best factor for a weight that the likelihood ignores.
-    pub fn drop_dormant(&mut self, problem: &Problem) -> Result<()> {
+    /// Turns to the units of `part` that started awake and can still move an output. Its other
+    /// weights get their prior, which is the best factor for a weight that the likelihood ignores.
+    pub fn keep_awake(&mut self, part: &Part, problem: &Problem) -> Result<()> {
         self.collect();
-        let (candidate, count) = (self.candidate, self.locations.len());
-        let ln_reach = ln_largest_draw(candidate.density, count as f64) as f32;
+        let ln_reach = ln_largest_draw(self.candidate.density, self.locations.len() as f64) as f32;
         let largest = |(k, place): (usize, Option<_>)| {
             let ln_spread = self.ln_spreads[k].max(self.ln_scales[k]);
             place.map_or(0.0, |_| self.locations[k].abs() + (ln_spread + ln_reach).exp())
         };
-        let magnitudes: Vec<f32> = candidate.awake_places().enumerate().map(largest).collect();
-        let mut pruned = Pruned::new(self.backend, &candidate.network);
-        pruned.prune(
-            &magnitudes,
-            problem.tables.reach(&candidate.network),
-            (TOLERANCE * problem.origin.spread) as f32,
-        )?;
+        let magnitudes: Vec<f32> = self.candidate.awake_places().enumerate().map(largest).collect();
+        let mut pruned = Pruned::new(self.backend, &part.network);
+        let tolerance = (TOLERANCE * problem.origin.spread) as f32;
+        pruned.prune(&part.gather(&magnitudes), problem.tables.reach(&part.network), tolerance)?;
 
-        let mut kept = vec![0.0; count];
+        let (mut kept, mut indices) = (vec![0.0; part.indices.len()], Vec::new());
         pruned.scatter(&mut vec![1.0; pruned.weights().len()], &mut kept)?;
-        let (indices, dormant): (Vec<_>, Vec<_>) = (0..count).partition(|&k| kept[k] > 0.0);
-        for k in dormant {
-            (self.locations[k], self.ln_spreads[k]) = (0.0, self.ln_scales[k]);
+        for (&k, kept) in part.indices.iter().zip(kept) {
+            if kept > 0.0 {
+                indices.push(k);
+            } else {
+                (self.locations[k], self.ln_spreads[k]) = (0.0, self.ln_scales[k]);
+            }
         }
         self.turn_to(Part { network: pruned.network().clone(), indices })
     }

@@ -13,7 +13,7 @@ use crate::run::{Monitor, Run, run_settings};
 use crate::{Data, Density, Model, parallel};
 
 pub use approximation::{Approximation, Stop};
-use plan::{Plan, SCOUTS, Workload};
+use plan::{Plan, REPEATS, SCOUTS, Varying, Workload};
 use restart::{Outcome, Restart, STAGES};
 
 /// The draws in a posterior, which its restarts share evenly.
@@ -45,8 +45,8 @@ impl<'a> Vb<'a> {
 }
 
 impl Model {
-    /// Fits the mean-field approximation of the posterior given `data`, from several starts, and
-    /// draws from it. It is faster than [`sample`](Model::sample), and less accurate.
+    /// Fits the mean-field approximation of the posterior given `data`, from ten starts, and pools
+    /// draws from the best of them. It is faster than [`sample`](Model::sample), and less accurate.
     ///
     /// Theorem 5 covers constant scales only.
     ///
@@ -64,10 +64,10 @@ impl Model {
         let monitor = run.monitor(0, restarts * STAGES);
         let fit = Fit { model: self, problem: &problem, run, workload, monitor };
 
-        let mut outcomes = fit.round(0, (0..SCOUTS).map(|scout| (scout, false)))?;
+        let mut outcomes = fit.round(0, (0..SCOUTS).map(|scout| (scout, Varying::Never)))?;
         let leaders = pool::leaders(&outcomes, problem.rows());
-        let [best, second] = [0, 1].map(|rank| leaders[rank.min(leaders.len() - 1)].number);
-        let repeats = [(best, true), (best, false), (best, true), (second, false)];
+        let repeats = REPEATS
+            .map(|(rank, varying)| (leaders.get(rank).unwrap_or(&leaders[0]).number, varying));
         outcomes.extend(fit.round(SCOUTS, repeats.into_iter().cycle().take(workload.repeats))?);
 
         let mut pooled = pool::leaders(&outcomes, problem.rows());
@@ -96,20 +96,20 @@ struct Fit<'a> {
 
 impl Fit<'_> {
     /// Runs restarts, numbered from `first`, until the fit is cancelled. Each is given as the scout
-    /// that it follows, and whether its noise may depend on the input.
+    /// that it follows, and its noise.
     fn round(
         &self,
         first: usize,
-        restarts: impl Iterator<Item = (usize, bool)>,
+        restarts: impl Iterator<Item = (usize, Varying)>,
     ) -> Result<Vec<Outcome>> {
         let mut jobs: Vec<_> = (first..).zip(restarts).map(|job| (job, None)).collect();
         parallel::for_each(
             self.run.threads(),
             jobs.iter_mut(),
             || (),
-            |(), &mut ((number, (scout, varying_noise)), ref mut outcome)| {
+            |(), &mut ((number, (scout, varying)), ref mut outcome)| {
                 if !self.monitor.is_stopped() {
-                    let plan = Plan::new(self.model, &self.problem.origin, scout, varying_noise)?;
+                    let plan = Plan::new(self.model, &self.problem.origin, scout, varying)?;
                     plan.candidate.check_draws(DRAWS as f64)?;
                     *outcome = Some(Restart::start(self, &plan, number)?.finish()?);
                 }

@@ -4,7 +4,6 @@ use heavytail_kernels::{Density, MeanField};
 
 use super::restart::Outcome;
 use crate::error::Result;
-use crate::knob;
 use crate::noise::NoiseLaw;
 use crate::objective::Objective;
 use crate::posterior::{Chain, State};
@@ -24,23 +23,11 @@ fn merit(outcome: &Outcome) -> f64 {
 /// The restarts that are close enough to the best to be worth averaging with it, the best first.
 pub(super) fn leaders(outcomes: &[Outcome], rows: usize) -> Vec<&Outcome> {
     let rows = rows as f64;
-    let margin =
-        (knob("VM", 4.0) * rows.sqrt()).clamp(knob("VMLO", 0.03) * rows, knob("VMHI", 0.25) * rows);
-    let best = outcomes.iter().map(|o| merit(o) - if o.candidate.network.outputs() > 1 { knob("VH", 0.0) * margin } else { 0.0 }).fold(f64::MIN, f64::max);
+    // Luck moves a sum over the rows by about their root.
+    let margin = (4.0 * rows.sqrt()).clamp(0.03 * rows, 0.25 * rows);
+    let best = outcomes.iter().map(merit).fold(f64::MIN, f64::max);
     let mut leaders: Vec<_> = outcomes.iter().filter(|own| merit(own) >= best - margin).collect();
     leaders.sort_by(|a, b| merit(b).total_cmp(&merit(a)));
-    if knob("VDEBUG", 0.0) > 0.0 {
-        for o in outcomes {
-            eprintln!(
-                "{} {:?} {:.3} kl {:.0} {:?}",
-                o.number,
-                o.approximation.widths,
-                (merit(o) - best) / rows,
-                o.divergence,
-                o.approximation.stop
-            );
-        }
-    }
     leaders
 }
 

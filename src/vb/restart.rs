@@ -4,12 +4,11 @@
 use heavytail_kernels::{Likelihood, Rates};
 
 use super::factors::{Factors, Part};
-use super::plan::{Plan, Workload};
+use super::plan::{Plan, Varying, Workload};
 use super::{Approximation, Fit, Stop};
 use crate::batches::Batches;
 use crate::candidate::Candidate;
 use crate::error::{Error, Result};
-use crate::knob;
 use crate::noise::{self, NoiseLaw};
 use crate::objective::Objective;
 use crate::problem::Problem;
@@ -29,6 +28,15 @@ pub(super) const STAGES: usize = STARTING + ANNEALING + MAX_CLIMBING + COOLING;
 /// be at the mercy of one far draw.
 const WINDOW: usize = 5;
 const STALL: f64 = 1e-6;
+
+/// Adam's first rate in the start, for one hidden layer. So high a rate shakes the function into
+/// few units, each of which can then repay its divergence.
+const START_RATE: f64 = 0.06;
+/// ln(ν − 2) in the start. At its small scale, even this light a tail lets gross outliers go.
+const FIRST_TAIL: f64 = 4.0;
+const LOCATION_RATE: f64 = 0.003;
+const LN_SPREAD_RATE: f64 = 0.03;
+const NOISE_RATE: f64 = 0.01;
 
 /// A finished restart.
 pub(super) struct Outcome {
@@ -51,6 +59,7 @@ pub(super) struct Restart<'a> {
     problem: &'a Problem,
     monitor: &'a Monitor<'a>,
     tempering: f64,
+    varying: Varying,
     stage_steps: usize,
     batches: Batches,
     objective: Objective,
@@ -69,11 +78,10 @@ impl<'a> Restart<'a> {
         let mut batches = Batches::new(rows, rows..rows, batch, random.below(rows));
         let mut objective = Objective::new(&plan.core.network, run.backend, 1);
 
-        let free = [plan.first_noise.ln(), knob("VTAIL", 4.0), 0.0];
+        let free = [plan.first_noise.ln(), FIRST_TAIL, 0.0];
         let first_noise = NoiseLaw::Learned { floor: problem.least_noise, free };
-        let first_rate = knob("VRATE", 0.06)
-            / (plan.core.network.layers().len() as f64 - 1.0).max(1.0).powf(knob("VDEEP", 1.0));
-        let rates = falling_rates(first_rate, STARTING * stage_steps).zip(1..);
+        let depth = (plan.core.network.layers().len() - 1).max(1);
+        let rates = falling_rates(START_RATE / depth as f64, STARTING * stage_steps).zip(1..);
         let rates = rates.map_while(|(rate, step): (f32, usize)| {
             if step.is_multiple_of(stage_steps) {
                 monitor.advance(1);
@@ -95,6 +103,7 @@ impl<'a> Restart<'a> {
             problem,
             monitor,
             tempering: model.tempering,
+            varying: plan.varying,
             stage_steps,
             batches,
             objective,
@@ -132,12 +141,12 @@ impl<'a> Restart<'a> {
         for stage in 1..=ANNEALING {
             let done = stage as f64 / ANNEALING as f64;
             self.factors.anneal(done)?;
-            if !self.advance(1.0, done.powf(knob("VPOW", 3.0)))? {
+            // The divergence counts for little at first, or it would silence units still learning.
+            if !self.advance(1.0, done.powi(3))? {
                 return Ok(Stop::Cancelled);
             }
         }
-        self.factors.drop_dormant(self.problem)?;
-        self.renew_objective();
+        self.drop_dormant(self.varying == Varying::Early)?;
 
         let mut stop = Stop::StepLimit;
         for left in (0..MAX_CLIMBING).rev() {
@@ -150,12 +159,23 @@ impl<'a> Restart<'a> {
                 break;
             }
         }
+
+        self.drop_dormant(true)?;
         for left in (1..=COOLING).rev() {
             if !self.advance((left as f64 / COOLING as f64).powi(2), 1.0)? {
                 return Ok(Stop::Cancelled);
             }
         }
         Ok(stop)
+    }
+
+    /// Goes on with the units that are awake, and with the output for the noise if `all_outputs`.
+    fn drop_dormant(&mut self, all_outputs: bool) -> Result<()> {
+        let Factors { candidate, part, .. } = &self.factors;
+        let part = if all_outputs { Part::whole(candidate) } else { part.clone() };
+        self.factors.keep_awake(&part, self.problem)?;
+        self.renew_objective();
+        Ok(())
     }
 
     fn renew_objective(&mut self) {
@@ -185,11 +205,10 @@ impl<'a> Restart<'a> {
     fn stage(&mut self, pace: f64, divergence_weight: f64) -> Result<Estimate> {
         let (rows, size) = (self.batches.rows() as f64, self.batches.size() as f64);
         let (mut fits, mut divergences, mut shares) = (0.0, 0.0, 0.0);
-        let mut weights = self.factors.field.locations().to_vec();
-        let mut gradient = vec![0.0; weights.len()];
+        let mut weights = vec![0.0; self.factors.part.network.weights()];
+        let mut gradient = weights.clone();
         self.factors.field.draw(self.random.stream(), &mut weights)?;
         self.objective.review(self.problem, &weights, self.batches.size())?;
-        let (lr, sr) = (knob("VLR", 0.004), knob("VSR", 0.03));
         for _ in 0..self.stage_steps {
             // Every row has the same weight, so a short last batch carries less of the divergence.
             let batch = self.batches.next();
@@ -205,8 +224,8 @@ impl<'a> Restart<'a> {
                 &mut gradient,
             )?;
             let rates = Rates {
-                location: (lr * pace) as f32,
-                ln_spread: (sr * pace) as f32,
+                location: (LOCATION_RATE * pace) as f32,
+                ln_spread: (LN_SPREAD_RATE * pace) as f32,
                 divergence: (divergence_weight * share) as f32,
             };
             let divergence = share * self.factors.field.ascend(&mut gradient, rates)?;
@@ -237,7 +256,7 @@ impl<'a> Restart<'a> {
                 let slope =
                     (by_likelihood[k] + share * by_prior[k]) / (self.problem.rows() as f64 + 10.0);
                 if slope.is_finite() {
-                    free[k] += 0.01 * pace * (reach * slope).clamp(-3.0, 3.0);
+                    free[k] += NOISE_RATE * pace * (reach * slope).clamp(-3.0, 3.0);
                 }
             }
         }
