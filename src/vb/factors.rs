@@ -83,8 +83,12 @@ impl<'a> Factors<'a> {
         // A Gaussian has no tail for a weight to stay awake in.
         let has_tails = self.candidate.density != Density::Gaussian;
         for (k, &ln_scale) in lowered.iter().enumerate() {
-            let claimed = has_tails && f64::from(self.locations[k].abs()) >= UNCLAIMED;
-            if ln_scale < self.ln_scales[k] && f64::from(ln_scale) < ASLEEP && !claimed {
+            let size = self.locations[k].abs();
+            let claimed = has_tails && f64::from(size) >= UNCLAIMED;
+            // Steps would take far too long to bring down a weight that the data let go of later.
+            let released = size < 3.0 * self.ln_spreads[k].exp();
+            let falling = ln_scale < self.ln_scales[k] || released;
+            if falling && f64::from(ln_scale) < ASLEEP && !claimed {
                 (self.locations[k], self.ln_spreads[k]) = (0.0, ln_scale);
             }
         }

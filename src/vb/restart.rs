@@ -160,6 +160,7 @@ impl<'a> Restart<'a> {
             }
         }
 
+        self.factors.anneal(1.0)?;
         self.drop_dormant(true)?;
         for left in (1..=COOLING).rev() {
             if !self.advance((left as f64 / COOLING as f64).powi(2), 1.0)? {
@@ -209,6 +210,8 @@ impl<'a> Restart<'a> {
         let mut gradient = weights.clone();
         self.factors.field.draw(self.random.stream(), &mut weights)?;
         self.objective.review(self.problem, &weights, self.batches.size())?;
+        // Few rows leave the factors wide, and their locations further to go.
+        let location_rate = LOCATION_RATE * (256.0 / rows).sqrt().max(1.0);
         for _ in 0..self.stage_steps {
             // Every row has the same weight, so a short last batch carries less of the divergence.
             let batch = self.batches.next();
@@ -224,7 +227,7 @@ impl<'a> Restart<'a> {
                 &mut gradient,
             )?;
             let rates = Rates {
-                location: (LOCATION_RATE * pace) as f32,
+                location: (location_rate * pace) as f32,
                 ln_spread: (LN_SPREAD_RATE * pace) as f32,
                 divergence: (divergence_weight * share) as f32,
             };
