@@ -57,7 +57,11 @@ impl Sorted {
         Sorted(values)
     }
 
-    fn quantile(&self, probability: f64) -> f64 {
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    pub fn quantile(&self, probability: f64) -> f64 {
         self.0[((self.0.len() - 1) as f64 * probability).round() as usize]
     }
 

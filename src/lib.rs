@@ -18,6 +18,7 @@ mod mcmc;
 mod model;
 mod noise;
 mod objective;
+mod order;
 pub mod paper;
 mod parallel;
 mod posterior;

@@ -2,13 +2,13 @@
 
 use crate::column::{Affine, Sorted};
 use crate::error::{Error, Result};
-use crate::random::mix;
+use crate::order::{drop_copies, shuffle};
 use crate::scaling::Scaling;
 use crate::tables::Tables;
 use crate::{Data, Model, Noise, signal};
 
 /// Rows that quantiles and the test for a signal are taken from.
-const SAMPLE_ROWS: usize = 4096;
+pub(crate) const SAMPLE_ROWS: usize = 4096;
 /// Rows at which each draw is recorded for the diagnostics. The stored format fixes this.
 pub(crate) const PROBE_ROWS: usize = 32;
 /// The least learned noise scale, as a share of the target's spread. Below it, `f32` rounding in
@@ -19,6 +19,7 @@ const LEAST_NOISE: f64 = 1e-4;
 #[derive(Clone, Debug, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct Origin {
+    /// The rows that were fitted.
     pub rows: usize,
     /// A hash of every value and its place.
     pub fingerprint: u64,
@@ -42,7 +43,10 @@ pub(crate) struct Problem {
 impl Problem {
     pub fn new(model: &Model, data: &Data, seed: u64) -> Result<Problem> {
         model.check()?;
-        let (order, fingerprint) = shuffle(data, seed);
+        let (mut order, fingerprint) = shuffle(data, seed);
+        if model.standardise && !matches!(model.noise, Noise::Known(_)) {
+            drop_copies(data, &mut order);
+        }
         let sample = &order[..order.len().min(SAMPLE_ROWS)];
         let mut scaling = if model.standardise {
             Scaling::standard(data, sample, model.hidden.is_none())
@@ -69,7 +73,7 @@ impl Problem {
         let step = Sorted::new(targets[..sample.len()].iter().map(|&y| y.into())).rounding_step();
         let least_noise = (step / 12f64.sqrt()).max(LEAST_NOISE * spread);
         let signal = signal::explained_variance(data.x, sample, &targets[..sample.len()]);
-        let origin = Origin { rows: data.rows(), fingerprint, scaling, spread, signal };
+        let origin = Origin { rows: order.len(), fingerprint, scaling, spread, signal };
         Ok(Problem { origin, tables, targets, least_noise })
     }
 
@@ -80,26 +84,4 @@ impl Problem {
     pub fn probes(&self) -> std::ops::Range<usize> {
         0..self.rows().min(PROBE_ROWS)
     }
-}
-
-/// A random order of the rows, and the data's fingerprint.
-///
-/// Copies of a row stay together, so that a row is not held out while its twin is fitted. Where
-/// most rows have many copies they are real repeats, and are shuffled apart.
-fn shuffle(data: &Data, seed: u64) -> (Vec<u32>, u64) {
-    let (salt, mut fingerprint) = (mix(seed), mix(data.columns() as u64));
-    let key = |hash: u64, row: usize| (mix(hash ^ salt) & !u64::from(u32::MAX)) | row as u64;
-    let keyed = (0..data.rows()).map(|row| {
-        let values = (0..data.columns()).map(|column| data.x.get(row, column));
-        let hash = values.fold(mix(data.y.get(row).to_bits()), |hash, x| mix(hash ^ x.to_bits()));
-        fingerprint = mix(fingerprint ^ hash);
-        key(hash, row)
-    });
-    let mut keys: Vec<u64> = keyed.collect();
-    keys.sort_unstable();
-    if keys.chunk_by(|a, b| a >> 32 == b >> 32).count() * 8 < keys.len() {
-        keys.iter_mut().enumerate().for_each(|(row, slot)| *slot = key(row as u64, row));
-        keys.sort_unstable();
-    }
-    (keys.iter().map(|&key| key as u32).collect(), fingerprint)
 }

@@ -111,7 +111,7 @@ impl<'a> Sampler<'a> {
             position: coordinates::of_weights(&weights, &self.candidate.annealed(0.0)),
             velocity: vec![0.0; weights.len()],
             mean_squares: Vec::new(),
-            shifts: self.candidate.first_shifts(&self.model.scales),
+            shifts: self.candidate.first_shifts(&self.model.scales, self.problem.rows()),
             step: 0.003 * (weights.len() as f64).sqrt(),
             noise,
             blow_ups: 0,

@@ -7,6 +7,7 @@
 use heavytail_kernels::{Backend, Component};
 
 use super::gibbs::Residuals;
+use crate::column::Sorted;
 use crate::error::Result;
 use crate::noise::NoiseLaw;
 use crate::posterior::HeldOut;
@@ -15,11 +16,11 @@ use crate::problem::Problem;
 /// The weight of the latest stage in the smoothed outputs.
 const SMOOTHING: f32 = 0.3;
 
-/// The share of the held-out rows' floor that holds during the annealing, and after it. Varying
-/// noise has its floor only where it is least, so needs more room.
-fn shares(varying: bool) -> [f64; 2] {
-    if varying { [0.35, 0.05] } else { [1.0, 0.4] }
-}
+/// The share of the held-out rows' scale that the floor keeps after the annealing.
+const KEPT: f64 = 0.4;
+/// Where varying noise is least, what those rows lack is mostly the function's error and not noise.
+/// So of that, the floor takes only these shares: during the annealing, and after it.
+const OF_LACKING: [f64; 2] = [0.4, 0.05];
 
 impl HeldOut {
     /// Blends in one stage's outputs, and returns `noise` with the floor that they call for. If
@@ -45,6 +46,8 @@ impl HeldOut {
         // Constant noise gets the whole scale from the held-out rows; varying noise, what it lacks.
         let varying = outputs.len() > targets.len();
         let ln_rest = if varying { free[0] } else { f64::NEG_INFINITY };
+        let spreads = &smoothed[targets.len()..];
+        let rests = Sorted::new(spreads.iter().map(|&g| (ln_rest + f64::from(g)).min(40.0).exp()));
         let mut residuals = Residuals::new(backend, vec![(smoothed, targets)]);
         let mut score = |ln_floor: f64| {
             let free = [ln_rest, free[1], free[2]];
@@ -57,8 +60,17 @@ impl HeldOut {
             let rising = score(middle + 0.02)? > score(middle - 0.02)?;
             *(if rising { &mut low } else { &mut high }) = middle;
         }
-        let floor = (shares(varying)[usize::from(last)] * low.exp()).max(least);
-        Ok(NoiseLaw::Learned { floor, free })
+        let (lacking, rest) = (low.exp(), if varying { rests.quantile(0.1) } else { 0.0 });
+        // Where the inputs explain little, a wild function could pass for the noise itself.
+        let unexplained = ((lacking + rest) / problem.origin.spread).powi(2).min(1.0);
+        let raised = |share: f64| share + (0.9 - share) * unexplained;
+        let floor = match (varying, last) {
+            (false, false) => lacking,
+            (false, true) => raised(KEPT) * lacking,
+            (true, false) => raised(OF_LACKING[0]) * lacking,
+            (true, true) => raised(OF_LACKING[1]) * lacking + raised(KEPT) * rest,
+        };
+        Ok(NoiseLaw::Learned { floor: floor.max(least), free })
     }
 
     /// Adds one stage's error and density at each held-out target to their running sums.

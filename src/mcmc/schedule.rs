@@ -22,12 +22,12 @@ const MOST_FULL_ROWS: usize = 1536;
 
 /// The networks that the chains take in turn.
 pub(crate) fn candidates(model: &Model, origin: &Origin) -> Result<Vec<Candidate>> {
-    let width = match origin.rows {
-        ..4096 => 24,
-        4096..16_384 => 36,
-        _ => 64,
+    let hidden = match origin.rows {
+        ..64 => vec![24; 2],
+        64..4096 => vec![24; 4],
+        4096..16_384 => vec![36; 4],
+        _ => vec![64; 4],
     };
-    let hidden = vec![width; 4];
     let design = |(varying_noise, ramped)| Design {
         hidden: hidden.clone(),
         varying_noise,

@@ -48,7 +48,13 @@ fn a_handful_of_rows_show_their_trend() {
     let truth = |x: &[f64]| 3.0 * x[0];
     let task = Task { columns: 1, truth, observe: |_, f, source| f + 0.2 * source.normal() };
     // A flat fit scores 0.87.
-    task.fit(10, &Mcmc::seeded(1)).require(0.3, 0.75..=1.0);
+    let scores = [1, 2, 3, 4, 5, 6].map(|seed| {
+        let (x, y) = task.rows(10, 10 + seed);
+        task.score(&sample(&x, &y, &quick()))
+    });
+    let mean = |score: fn(&Scores) -> f64| scores.iter().map(score).sum::<f64>() / 6.0;
+    let (rmse, coverage) = (mean(|own| own.rmse), mean(|own| own.coverage));
+    assert!(rmse < 0.3 && coverage > 0.85, "{rmse} {coverage}");
 }
 
 #[test]
