@@ -1,4 +1,36 @@
-//! Regression with honest uncertainty.
+//! Regression with honest uncertainty: Castillo and Egels' Bayesian deep ReLU network with
+//! heavy-tailed weights, fitted by MCMC or variational Bayes.
+//!
+//! ```no_run
+//! use heavytail::{Data, Mcmc, Model};
+//!
+//! let (x, y) = ([0.0, 1.0, 2.0, 3.0, 4.0], [0.1, 0.9, 2.2, 2.9, 4.1]);
+//! let data = Data::new(&x, 1, &y)?; // row-major, with one column
+//! let posterior = Model::default().sample(&data, &Mcmc::seeded(1))?;
+//! println!("{}", posterior.diagnostics());
+//!
+//! let prediction = posterior.predict(&[2.5])?;
+//! println!("{:?} in {:?}", prediction.mean()?, prediction.predictive_interval(0.9)?);
+//! # Ok::<(), heavytail::Error>(())
+//! ```
+//!
+//! | To | Start at |
+//! |---|---|
+//! | Fit by sampling, which predicts best | [`Model::sample`], [`Mcmc`] |
+//! | Fit quickly, by variational Bayes | [`Model::approximate`], [`Vb`] |
+//! | Get means, intervals and densities | [`Posterior::predict`], [`Prediction`] |
+//! | Know whether to trust a fit | [`diagnostics`] |
+//! | Use one drawn function, with its gradient | [`Posterior::draw`] |
+//! | Fit the model of one of the paper's theorems | [`paper`], [`theory`] |
+//! | Run a sampler of your own | [`LogPosterior`] |
+//!
+//! The `serde` feature stores a [`Posterior`]. All arithmetic is in the crate `heavytail-kernels`,
+//! which a debug build should optimise:
+//!
+//! ```toml
+//! [profile.dev.package.heavytail-kernels]
+//! opt-level = 3
+//! ```
 
 #![forbid(unsafe_code)]
 
@@ -48,11 +80,24 @@ pub use predict::{Interval, Prediction, Summary};
 pub use scales::Scales;
 pub use vb::{Approximation, Stop, Vb};
 
-pub(crate) fn knob(name: &str, default: f64) -> f64 {
-    static KNOBS: std::sync::OnceLock<Vec<(String, f64)>> = std::sync::OnceLock::new();
-    let parse = |(key, value): (String, String)| {
-        Some((key.strip_prefix("HT_")?.to_owned(), value.parse().ok()?))
-    };
-    let knobs = KNOBS.get_or_init(|| std::env::vars().filter_map(parse).collect());
-    knobs.iter().find(|knob| knob.0 == name).map_or(default, |knob| knob.1)
+/// Compiles the Rust blocks of the README and the manual.
+#[cfg(doctest)]
+mod manual {
+    macro_rules! pages {
+        ($($name:ident = $path:literal,)*) => {$(
+            #[doc = include_str!($path)]
+            mod $name {}
+        )*};
+    }
+
+    pages! {
+        readme = "../README.md",
+        diagnostics = "../docs/diagnostics.md",
+        dormant = "../docs/dormant.md",
+        embedding = "../docs/embedding.md",
+        guide = "../docs/guide.md",
+        kernels = "../docs/kernels.md",
+        model = "../docs/model.md",
+        storage = "../docs/storage.md",
+    }
 }
