@@ -16,6 +16,9 @@ fuzz_target!(|bytes: &[u8]| {
     let _ = fit(&mut Unstructured::new(bytes));
 });
 
+/// The byte that picks a slow case. Mutations often make 0 and 255, but seldom this.
+const RARE: u8 = 0x5A;
+
 /// Mostly a number a little above `usual`; else one of any magnitude, or any bit pattern.
 fn number(input: &mut Unstructured, usual: f64) -> Result<f64> {
     Ok(match input.arbitrary::<u8>()? {
@@ -28,7 +31,7 @@ fn number(input: &mut Unstructured, usual: f64) -> Result<f64> {
 /// Mostly a count from 1 to `most`; else 0, or one beyond every limit.
 fn count(input: &mut Unstructured, most: usize) -> Result<usize> {
     Ok(match input.arbitrary::<u8>()? {
-        255 => *input.choose(&[0, u32::MAX as usize, usize::MAX])?,
+        RARE => *input.choose(&[0, u32::MAX as usize, usize::MAX])?,
         step => 1 + usize::from(step) % most,
     })
 }
@@ -66,7 +69,7 @@ fn model(input: &mut Unstructured) -> Result<Model> {
         model = model.clip(number(input, 1.0)?);
     }
     // The default networks are slow under a sanitizer, so they are rare.
-    if input.arbitrary::<u8>()? != 255 {
+    if input.arbitrary::<u8>()? != RARE {
         let widths = (0..input.choose_index(3)?).map(|_| count(input, 4));
         model = model.hidden_layers(&widths.collect::<Result<Vec<_>>>()?);
     }
@@ -75,7 +78,7 @@ fn model(input: &mut Unstructured) -> Result<Model> {
 
 fn fit(input: &mut Unstructured) -> Result<()> {
     let (method, seed) = (input.choose_index(8)?, input.arbitrary::<u8>()?.into());
-    let (rows, columns) = (input.int_in_range(2..=41)? % 40, input.int_in_range(1..=3)?);
+    let (rows, columns) = (input.int_in_range(2..=71)? % 70, input.int_in_range(1..=3)?);
     let (model, x, y) = (model(input)?, values(input, rows * columns)?, values(input, rows)?);
     let Ok(data) = Data::new(&x, columns, &y) else { return Ok(()) };
 
@@ -101,7 +104,9 @@ fn fit(input: &mut Unstructured) -> Result<()> {
         }
         2 => {
             let vb = Vb::seeded(seed).effort(effort).backend(backend).threads(1).batch(batch);
-            model.approximate(&data, &vb.progress(cancel(share / 8.0)))
+            model
+                .approximate(&data, &vb.progress(cancel(share / 8.0)))
+                .inspect(exercise::assert_loads)
         }
         3..6 => model.sample_prior(&data, count(input, 9)?, seed),
         _ => {
@@ -116,6 +121,7 @@ fn fit(input: &mut Unstructured) -> Result<()> {
         }
     };
     if let Ok(posterior) = posterior {
+        let posterior = if posterior.draws() > 32 { posterior.thin(8).unwrap() } else { posterior };
         exercise::exercise(&posterior, &[&x[..columns], &values(input, 2 * columns)?].concat());
     }
     Ok(())

@@ -28,12 +28,14 @@ static SOUND: LazyLock<Sound> = LazyLock::new(|| {
     let cancel = |share| {
         move |done| if done < share { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
     };
+    // Enough rows for ramps, and a warp.
+    let skewed: Vec<f64> = (0..64).map(|k| 1.2f64.powi(k)).collect();
     let fits = [
         model.sample(&data(), &mcmc().chains(2).progress(cancel(0.85))),
         model.clone().noise(Noise::Known(0.1)).clip(2.0).sample(&data(), &mcmc().chains(1)),
         model.approximate(&few, &Vb::seeded(1).effort(0.01).threads(1).progress(cancel(0.0))),
         model.sample(&few, &mcmc().chains(2).draws(8).exact()),
-        Model::default().sample(&few, &mcmc().chains(1)).and_then(|fit| fit.thin(1)),
+        Model::default().sample_prior(&Data::new(&skewed, 1, &skewed).unwrap(), 1, 1),
     ];
     let store =
         |fit: Posterior| [postcard::to_stdvec(&fit).unwrap(), serde_json::to_vec(&fit).unwrap()];

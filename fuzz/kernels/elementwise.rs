@@ -135,7 +135,8 @@ pub fn particle(input: &mut Unstructured, backend: Backend) -> Result<()> {
         }
     }
     let blend = Blend { velocity: input.arbitrary()?, force: input.arbitrary()? };
-    particle.pull_back(&mut Values::wild(input, len)?, &mut Values::wild(input, len)?).unwrap();
+    let (mut gradient, mut squares) = (Values::wild(input, len)?, Values::wild(input, len)?);
+    let _ = particle.pull_back(&mut gradient, &mut squares, input.arbitrary()?);
     particle.refresh(blend, input.arbitrary()?, stream(input)?);
     particle.drift(blend, input.arbitrary()?);
     particle.weigh();

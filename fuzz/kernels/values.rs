@@ -2,10 +2,12 @@
 
 use std::ops::{Deref, DerefMut};
 
+use heavytail_kernels::NEGLIGIBLE;
 use libfuzzer_sys::arbitrary::{Result, Unstructured};
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg32;
 
+const TOLERANCE: f64 = 2e-5;
 const GUARD: f32 = -123.456;
 
 /// A slice at an arbitrary alignment. It ends where its allocation does, so the sanitizer sees an
@@ -73,18 +75,19 @@ pub fn fits(size: f64) -> bool {
     size < 1e37
 }
 
-/// Asserts that `found` is right to 2 × 10⁻⁵ of `size`, if that [`fits`].
+/// Asserts that `found` is within the tolerance times `size`, if that [`fits`].
 #[track_caller]
 pub fn assert_near(found: impl Into<f64>, expected: f64, size: f64) {
     let found = found.into();
-    let near = (found - expected).abs() <= 2e-5 * size;
+    let near = (found - expected).abs() <= TOLERANCE * size;
     assert!(near || !fits(size), "{found:e} is not {expected:e}, at a size of {size:e}");
 }
 
+/// As [`assert_near`], but a negligible result may also have been flushed to zero.
 #[track_caller]
 pub fn assert_all_near(found: &[f32], expected: &[f64], sizes: &[f64]) {
     assert_eq!(found.len(), expected.len());
     for (k, &found) in found.iter().enumerate() {
-        assert_near(found, expected[k], sizes[k]);
+        assert_near(found, expected[k], sizes[k] + f64::from(NEGLIGIBLE) / TOLERANCE);
     }
 }

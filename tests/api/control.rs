@@ -87,7 +87,7 @@ fn a_run_stored_after_every_stage_ends_with_the_same_bits() -> Result<(), Error>
 
 #[test]
 fn the_default_model_resumes_on_other_threads_and_for_more_draws() -> Result<(), Error> {
-    let (rows, model) = (Rows::smooth(40), Model::default());
+    let (rows, model) = (Rows::skewed(64), Model::default());
     let cancelled = brief_mcmc().draws(2).threads(3).progress(cancel_at(0.4));
     let part = reloaded(&model.sample(&rows.data(), &cancelled)?);
     let finished = part.resume(&rows.data(), &brief_mcmc().draws(2).threads(2))?;

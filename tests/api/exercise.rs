@@ -32,7 +32,7 @@ pub fn exercise(posterior: &Posterior, x: &[f64]) {
     }
 }
 
-fn assert_loads(posterior: &Posterior) {
+pub fn assert_loads(posterior: &Posterior) {
     let bytes = postcard::to_stdvec(posterior).unwrap();
     assert_eq!(postcard::from_bytes(&bytes).as_ref(), Ok(posterior));
 }

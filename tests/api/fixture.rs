@@ -18,15 +18,14 @@ const Y: [f64; 2] = [1.0, 1.5];
 
 /// Small fits that between them have every stored field and variant.
 pub fn fits() -> Vec<Posterior> {
-    let (mut skewed, few) = (Rows::smooth(40), Rows::smooth(3));
-    skewed.x.chunks_mut(2).for_each(|row| row[1] = (8.0 * row[1]).exp());
+    let (skewed, few) = (Rows::skewed(40), Rows::smooth(3));
     let (narrow, linear) =
         (Model::default().hidden_layers(&[2]), Model::default().hidden_layers(&[]));
     let as_given = linear.clone().noise(Noise::Known(0.3)).standardise(false).clip(9.0);
     let directed = Scales::Directed { delta: 0.05, floor: -190.0 };
     let unfinished = brief_mcmc().chains(3).draws(1).progress(cancel_at(0.55));
     let fits = [
-        Model::default().sample(&skewed.data(), &brief_mcmc()).and_then(|fit| fit.thin(2)),
+        Ok(one_bent_draw()),
         narrow.clone().sample(&skewed.data(), &unfinished),
         as_given
             .scales(Scales::Constant(-0.0))

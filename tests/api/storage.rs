@@ -113,7 +113,7 @@ fn a_file_damaged_in_any_field_is_refused_or_harmless() -> Result<(), Error> {
     let sibling = Model::default().hidden_layers(&[1]).sample(&rows.data(), &sibling)?;
     let one_restart = brief_vb().progress(cancel_on_call(1));
     let approximated = small_model().approximate(&Rows::smooth(2).data(), &one_restart)?;
-    for posterior in [sampled, approximated] {
+    for posterior in [sampled, approximated, one_bent_draw()] {
         let tree = tree(&posterior);
         for pointer in pointers(&tree) {
             for wrong in wrong_values(tree.pointer(&pointer).unwrap()) {

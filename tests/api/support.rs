@@ -26,6 +26,13 @@ impl Rows {
         Rows { x, y }
     }
 
+    /// The same, but with the second column so skewed that the default model warps it.
+    pub fn skewed(rows: usize) -> Rows {
+        let mut rows = Rows::smooth(rows);
+        rows.x.chunks_mut(2).for_each(|row| row[1] = (8.0 * row[1]).exp());
+        rows
+    }
+
     pub fn data(&self) -> Data<'_> {
         Data::new(&self.x, self.x.len() / self.y.len(), &self.y).unwrap()
     }
@@ -76,6 +83,16 @@ pub fn short_fits(rows: &Rows) -> [Posterior; 2] {
     let (model, data) = (Model::default(), rows.data());
     [model.sample(&data, &short_mcmc(1)), model.approximate(&data, &short_vb(1))]
         .map(Result::unwrap)
+}
+
+/// One draw of the default model, from a network that takes warped columns and ramps.
+pub fn one_bent_draw() -> Posterior {
+    let rows = Rows::skewed(64);
+    let chain = |number| {
+        let mcmc = brief_mcmc().first_chain(number).chains(1).draws(1);
+        Model::default().sample(&rows.data(), &mcmc).unwrap().thin(1).unwrap()
+    };
+    (0..4).map(chain).max_by_key(|fit| fit.draw(0).unwrap().widths()[0]).unwrap()
 }
 
 /// A progress callback that cancels once this share of the work is done.
