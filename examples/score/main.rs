@@ -12,7 +12,8 @@ use anyhow::{Context, Result, ensure};
 use clap::{Parser, ValueEnum};
 use heavytail::{Data, Mcmc, Model, Vb};
 
-/// Prints the mean test RMSE, log density, 90% coverage and CPU seconds of each data set.
+/// Prints the mean test RMSE, log density, 90% coverage and CPU seconds of each data set. Each
+/// split's own go to the standard error.
 #[derive(Parser)]
 struct Options {
     /// The folder of NAME.csv and NAME.splits files
@@ -27,6 +28,9 @@ struct Options {
     /// Multiplies the time of each fit
     #[arg(long, default_value_t = 1.0)]
     effort: f64,
+    /// The most rows in a gradient [default: the method's own]
+    #[arg(long)]
+    batch: Option<usize>,
     /// Fits to run at once, each on one thread, so that its time is CPU time
     #[arg(long, default_value_t = 1)]
     jobs: usize,
@@ -69,10 +73,12 @@ fn score(options: &Options, rows: &[Vec<f64>], split: &str, seed: u64) -> Result
     let (data, model) = (Data::new(&x, columns, &y)?, Model::default());
     let posterior = match options.method {
         Method::Mcmc => {
-            model.sample(&data, &Mcmc::seeded(seed).effort(options.effort).threads(1))?
+            let mcmc = Mcmc::seeded(seed).effort(options.effort).threads(1);
+            model.sample(&data, &options.batch.into_iter().fold(mcmc, Mcmc::batch))?
         }
         Method::Vb => {
-            model.approximate(&data, &Vb::seeded(seed).effort(options.effort).threads(1))?
+            let vb = Vb::seeded(seed).effort(options.effort).threads(1);
+            model.approximate(&data, &options.batch.into_iter().fold(vb, Vb::batch))?
         }
     };
     let summaries = posterior.predict(&x_test)?.threads(1).summary(0.9, Some(&y_test))?;
@@ -102,7 +108,9 @@ fn score_set(options: &Options, name: &str) -> Result<()> {
     let worker = || {
         let next = || queue.lock().ok()?.next();
         let scored = |(split, line)| {
-            score(options, &rows, split, line).with_context(|| format!("in split {line}"))
+            score(options, &rows, split, line)
+                .inspect(|scores| eprintln!("{name}, split {line}: {scores:.4?}"))
+                .with_context(|| format!("in split {line}"))
         };
         std::iter::from_fn(next).map(scored).collect::<Vec<_>>()
     };
