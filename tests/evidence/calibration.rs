@@ -39,7 +39,8 @@ fn ranks(model: &Model, sampler: Sampler, seed: u64) -> [usize; 2] {
 
 /// The larger χ² of the two probes. Its five bins are narrow at the ends, where most errors show.
 fn misfit(case: &str, model: &Model, sampler: Sampler, simulations: u64) -> f64 {
-    let ranks: Vec<_> = (0..simulations).map(|seed| ranks(model, sampler, seed)).collect();
+    let seeds = (0..simulations).map(|index| 2 * index + sampler as u64);
+    let ranks: Vec<_> = seeds.map(|seed| ranks(model, sampler, seed)).collect();
     let at_probe = |probe: usize| {
         let term = |bin: std::ops::Range<usize>| {
             let expected = (ranks.len() * bin.len()) as f64 / (DRAWS + 1) as f64;

@@ -24,13 +24,13 @@ fn sine(x: &[f64]) -> f64 {
 }
 
 /// On one data set: the coverage of the 90% band, that of one chain's band, its width, and the RMSE.
-fn score(truth: Truth, columns: usize, scales: &Scales, seed: u64) -> [f64; 4] {
+fn score(truth: Truth, columns: usize, seed: u64) -> [f64; 4] {
     let mut random = Pcg64Dxsm::seed_from_u64(seed);
     let [x, new] =
         [(); 2].map(|()| (0..ROWS * columns).map(|_| random.random()).collect::<Vec<_>>());
     let y: Vec<_> = x.chunks(columns).map(|x| truth(x) + normal(&mut random)).collect();
     let data = Data::new(&x, columns, &y).unwrap();
-    let model = paper::compositional(ROWS, 0.05).unwrap().scales(scales.clone());
+    let model = paper::compositional(ROWS, 0.05).unwrap();
     let [pooled, single] = [8, 1].map(|chains| {
         let posterior = model.sample(&data, &Mcmc::seeded(seed).threads(1).chains(chains)).unwrap();
         posterior.predict(&new).unwrap().summary(0.9, None).unwrap()
@@ -45,28 +45,17 @@ fn score(truth: Truth, columns: usize, scales: &Scales, seed: u64) -> [f64; 4] {
     [means[0], means[1], means[2], means[3].sqrt()]
 }
 
-fn coverage(scales: Scales) {
+#[test]
+#[ignore = "long"]
+fn the_coverage_of_credible_bands() {
     for (name, truth, columns) in [("sine", sine as Truth, 1), ("Friedman", friedman, 10)] {
-        let scores: Vec<_> =
-            (0..DATA_SETS).map(|seed| score(truth, columns, &scales, seed)).collect();
+        let scores: Vec<_> = (0..DATA_SETS).map(|seed| score(truth, columns, seed)).collect();
         let cells = [0, 1, 2, 3].map(|k| {
             let (mean, error) = mean_and_error(scores.iter().map(|score| score[k]));
             format!("{mean:.2} ± {error:.2}")
         });
         println!("| {name} | {} |", cells.join(" | "));
     }
-}
-
-#[test]
-#[ignore = "long"]
-fn coverage_under_constant_scales() {
-    coverage(paper::constant_scales(ROWS, 0.05).unwrap());
-}
-
-#[test]
-#[ignore = "long"]
-fn coverage_under_directed_scales() {
-    coverage(paper::directed_scales(ROWS, 0.05).unwrap());
 }
 
 /// A line through the origin, whose slope the data put some standard errors from 0.

@@ -36,7 +36,7 @@ fn without_likelihood(density: Density) -> (Model, Data<'static>) {
     (model.tempering(f64::MIN_POSITIVE), Data::new(&[1.0; 3], 3, &[0.0]).unwrap())
 }
 
-/// Checks the shares of weights beyond the two magnitudes, which may be off by `bias` of themselves.
+/// Checks the shares of weights beyond the two magnitudes, which may be off by `bias`.
 fn check_tails(case: &str, posterior: &Posterior, magnitudes: [f64; 2], bias: f64) {
     let draws: Vec<_> = (0..posterior.draws()).map(|k| posterior.draw(k).unwrap()).collect();
     let found = [(magnitudes[0], 0.5), (magnitudes[1], 0.05)].map(|(magnitude, expected)| {
@@ -52,7 +52,7 @@ fn check_tails(case: &str, posterior: &Posterior, magnitudes: [f64; 2], bias: f6
         };
         for weights in [&[0][..], &[1], &[2], &[3], &[0, 1, 2, 3]] {
             let (share, error) = share(weights);
-            let allowed = bias * expected + CHANCE * error;
+            let allowed = bias + CHANCE * error;
             assert!((share - expected).abs() < allowed, "{case}, {weights:?}: {share} ± {error}");
         }
         let (share, error) = share(&[0, 1, 2, 3]);
@@ -64,7 +64,7 @@ fn check_tails(case: &str, posterior: &Posterior, magnitudes: [f64; 2], bias: f6
 fn prior(cases: &[(Density, [f64; 2])], draws: usize) {
     for &(density, magnitudes) in cases {
         let (model, data) = without_likelihood(density);
-        for (sampler, bias) in [(Sampler::Default, 0.03), (Sampler::Exact, 0.0)] {
+        for (sampler, bias) in [(Sampler::Default, 0.005), (Sampler::Exact, 0.0)] {
             let posterior = model.sample(&data, &sampler.mcmc(4, draws)).unwrap();
             check_tails(&format!("{density:?} | {sampler:?}"), &posterior, magnitudes, bias);
         }
