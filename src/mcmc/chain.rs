@@ -169,13 +169,14 @@ impl<'a> Sampler<'a> {
             state.mean_squares = squares.iter().map(|square| 100.0 + square.min(1e30)).collect();
         }
         let metric = state.metric();
+        let mut step = state.step;
         for _ in 0..MAX_RETRIES {
             let steps = self.schedule.stage_steps;
             let mut dynamics = self.dynamics(chain, state, &ln_scales, &metric, random)?;
             let report = if adjusted {
-                dynamics.leap(steps, state.step, random)?
+                dynamics.leap(steps, step, random)?
             } else {
-                dynamics.glide(steps, state.step, state.memory(), random)?
+                dynamics.glide(steps, step, state.memory(), random)?
             };
             let (particle, squares) = dynamics.finish();
             if state.is_sound(&particle, &report, &metric) {
@@ -190,7 +191,8 @@ impl<'a> Sampler<'a> {
                 return Ok(particle.weights().to_vec());
             }
             state.blow_ups += usize::from(state.stage >= self.schedule.warm);
-            state.step /= 2.0;
+            step /= 2.0;
+            state.retreat(self.schedule);
         }
         Err(Error::Overflow("in the sampler, however short its steps"))
     }

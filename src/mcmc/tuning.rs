@@ -21,6 +21,8 @@ const NOISY_STEP: f64 = 0.03;
 pub(super) const LARGEST_FORCE: f32 = 6.0;
 /// Draws after which the adaptation has half its gain.
 const HALF_GAIN: f64 = 8.0;
+/// The most weights in a network that counts as small.
+const SMALL_NETWORK: usize = 500;
 
 impl Sampling {
     /// The diagonal preconditioner.
@@ -45,10 +47,21 @@ impl Sampling {
                 }))
     }
 
+    /// The strength of the adaptation, which fades once draws are being kept.
+    fn gain(&self, schedule: &Schedule) -> f64 {
+        1.0 / (1.0 + (self.stage + 1).saturating_sub(schedule.warm) as f64 / HALF_GAIN)
+    }
+
+    /// Shortens the step of later stages, after a stage was undone. A small network moves between
+    /// modes, and would linger in a narrow one if this did not fade like the rest of the adaptation.
+    pub(super) fn retreat(&mut self, schedule: &Schedule) {
+        let small = self.position.len() <= SMALL_NETWORK;
+        self.step *= if small { 0.5f64.powf(self.gain(schedule)) } else { 0.5 };
+    }
+
     /// Adapts the preconditioner and the step size, ever more gently once draws are being kept.
     pub(super) fn tune(&mut self, schedule: &Schedule, report: &Report, squares: &[f32]) {
-        let drawn = (self.stage + 1).saturating_sub(schedule.warm) as f64;
-        let gain = 1.0 / (1.0 + drawn / HALF_GAIN);
+        let gain = self.gain(schedule);
         let rate = (0.3 * gain) as f32;
         for (mean, square) in self.mean_squares.iter_mut().zip(squares) {
             *mean += rate * (square.min(1e30) / report.gradients as f32 - *mean);
