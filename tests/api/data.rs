@@ -157,7 +157,7 @@ fn more_columns_than_rows_give_honest_intervals() {
 #[test]
 fn a_few_rows_give_finite_answers() {
     for rows in [2, 3, 28].map(Rows::smooth) {
-        for posterior in brief_fits(&Model::default(), &rows).map(Result::unwrap) {
+        for posterior in short_fits(&rows) {
             assert!(means(&posterior, &rows.x).iter().all(|mean| mean.abs() < 10.0));
             exercise(&posterior, &rows.x);
         }
