@@ -99,5 +99,6 @@ mod manual {
         kernels = "../docs/kernels.md",
         model = "../docs/model.md",
         storage = "../docs/storage.md",
+        variational = "../docs/variational.md",
     }
 }
