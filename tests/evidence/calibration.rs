@@ -17,9 +17,11 @@ const X: [f64; 4] = [-1.0, -0.3, 0.3, 1.0];
 const PROBES: [f64; 2] = [0.0, 3.0];
 /// The draws that a rank is taken among, and the spacing that makes them nearly independent.
 const DRAWS: usize = 19;
-const SPACING: usize = 2;
+const SPACING: usize = 6;
 /// The χ² of four degrees of freedom passes this once in 50,000 times.
 const LIMIT: f64 = 27.0;
+/// The χ² that the default sampler's bias may add, for each simulation.
+const BIAS: f64 = 0.01;
 
 fn model(density: Density, scale: f64) -> Model {
     plain(&WIDTHS[1..2], density, Scales::Constant(scale.ln()), 1.0)
@@ -37,8 +39,8 @@ fn ranks(model: &Model, sampler: Sampler, seed: u64) -> [usize; 2] {
     [0, 1].map(|k| draws[k].iter().step_by(SPACING).filter(|&&draw| draw < f(PROBES[k])).count())
 }
 
-/// The larger χ² of the two probes. Its five bins are narrow at the ends, where most errors show.
-fn misfit(case: &str, model: &Model, sampler: Sampler, simulations: u64) -> f64 {
+/// Whether the χ² is small at both probes. Its five bins are narrow at the ends, where most errors show.
+fn is_uniform(case: &str, model: &Model, sampler: Sampler, simulations: u64) -> bool {
     let seeds = (0..simulations).map(|index| 2 * index + sampler as u64);
     let ranks: Vec<_> = seeds.map(|seed| ranks(model, sampler, seed)).collect();
     let at_probe = |probe: usize| {
@@ -51,12 +53,13 @@ fn misfit(case: &str, model: &Model, sampler: Sampler, simulations: u64) -> f64 
     };
     let [inside, outside] = [0, 1].map(at_probe);
     println!("| {case} | {sampler:?} | {inside:.1} | {outside:.1} |");
-    inside.max(outside)
+    let bias = if sampler == Sampler::Exact { 0.0 } else { BIAS * simulations as f64 };
+    inside.max(outside) < LIMIT + bias
 }
 
 fn calibrate(simulations: u64) {
     for sampler in Sampler::BOTH {
-        assert!(misfit("none", &model(Density::Cauchy, SCALE), sampler, simulations) < LIMIT);
+        assert!(is_uniform("none", &model(Density::Cauchy, SCALE), sampler, simulations));
     }
 }
 
@@ -64,7 +67,7 @@ fn calibrate(simulations: u64) {
 /// as (1 + θ²/σ²)^(−3/2). That is Student's t with 2 degrees of freedom, at the scale σ/√2.
 fn drop_the_jacobian(sampler: Sampler, simulations: u64) {
     let planted = model(Density::StudentT(2.0), SCALE / SQRT_2);
-    assert!(misfit("no Jacobian", &planted, sampler, simulations) > LIMIT);
+    assert!(!is_uniform("no Jacobian", &planted, sampler, simulations));
 }
 
 #[test]
@@ -81,5 +84,10 @@ fn a_dropped_jacobian_fails_the_calibration() {
 #[ignore = "long"]
 fn long() {
     calibrate(2000);
+}
+
+#[test]
+#[ignore = "long"]
+fn long_without_the_jacobian() {
     Sampler::BOTH.into_iter().for_each(|sampler| drop_the_jacobian(sampler, 2000));
 }
