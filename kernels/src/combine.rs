@@ -21,6 +21,9 @@ const LINES: usize = 24;
 /// How far ahead lines are prefetched, since the hardware cannot foresee which are skipped.
 const AHEAD: usize = 16;
 
+/// The most vectors that one row sums in a single pass over the matrix.
+const ROW_VECTORS: usize = 8;
+
 #[derive(Clone, Copy)]
 pub(crate) struct Combination<'a> {
     pub matrix: &'a [f32],
@@ -43,7 +46,7 @@ impl Combination<'_> {
     pub fn write<S: Isa>(&self, simd: S, activation: Activation, out: &mut [f32]) {
         let all = self.lines.len();
         // One tile across reads the matrix in order anyway.
-        let most = if self.width <= S::TILE_VECTORS * S::LANES {
+        let most = if self.width <= self.tile_width::<S>(self.rows) {
             all
         } else if self.rows == 1 {
             LINES_FOR_ONE_ROW
@@ -65,8 +68,13 @@ impl Combination<'_> {
     }
 
     #[inline(always)]
+    fn tile_width<S: Isa>(&self, rows: usize) -> usize {
+        let one_pass = rows == 1 && self.width <= ROW_VECTORS * S::LANES;
+        S::LANES * if one_pass { ROW_VECTORS } else { S::TILE_VECTORS }
+    }
+
+    #[inline(always)]
     fn visit<S: Isa>(&self, simd: S, visit: &Visit, height: usize, out: &mut [f32]) {
-        let (whole, rest) = (S::TILE_VECTORS * S::LANES, self.width % (S::TILE_VECTORS * S::LANES));
         for rows in pieces(0..self.rows, height) {
             if visit.resume
                 && !visit.relu
@@ -75,18 +83,23 @@ impl Combination<'_> {
             {
                 continue;
             }
+            let whole = self.tile_width::<S>(rows.len());
+            let rest = self.width % whole;
             let runs = [(0..self.width - rest, whole), (self.width - rest..self.width, rest)];
             for (columns, size) in runs.into_iter().filter(|(columns, _)| !columns.is_empty()) {
-                with_constant!(V = size.div_ceil(S::LANES), S::TILE_VECTORS, [1 2 3 4], {
-                    if rows.len() == 1 {
-                        // A call would cost a small layer as much as its arithmetic.
-                        self.across::<S, 1, V>(simd, visit, rows.start, columns, out);
-                    } else {
-                        with_constant!(R = rows.len(), S::TILE_UNITS, [2 3 4 5 6], {
+                let vectors = size.div_ceil(S::LANES);
+                if rows.len() == 1 {
+                    // A call would cost a small layer as much as its arithmetic.
+                    with_constant!(V = vectors, ROW_VECTORS, [1 2 3 4 5 6 7 8], {
+                        self.across::<S, 1, V>(simd, visit, rows.start, columns, out)
+                    });
+                } else {
+                    with_constant!(R = rows.len(), S::TILE_UNITS, [2 3 4 5 6], {
+                        with_constant!(V = vectors, S::TILE_VECTORS, [1 2 3 4], {
                             self.tiles::<S, R, V>(simd, visit, rows.start, columns, out)
                         })
-                    }
-                });
+                    });
+                }
             }
         }
     }
@@ -150,9 +163,12 @@ impl Combination<'_> {
                 }
             }
         }
-        for term in visit.terms.clone() {
-            let line = &self.matrix[self.lines[term] as usize * self.width + column..][..len];
-            let factors = &self.factors[term * self.rows + row..][..R];
+        let factors = self.factors[visit.terms.start * self.rows..].chunks_exact(self.rows);
+        for ((term, &line), factors) in
+            (visit.terms.start..).zip(&self.lines[visit.terms.clone()]).zip(factors)
+        {
+            let line = &self.matrix[line as usize * self.width + column..][..len];
+            let factors = &factors[row..][..R];
             if let (0, true, Some(&ahead)) =
                 (row, self.width > 64, self.lines.get(term + if R == 1 { AHEAD } else { LINES }))
             {

@@ -11,7 +11,7 @@ use crate::sweep::sweep;
 use crate::{Activation, Layer, NEGLIGIBLE};
 
 /// Lines of these lengths come from memory faster in one stream than with every other one skipped.
-const STREAMED: std::ops::RangeInclusive<usize> = 65..=160;
+const STREAMED: std::ops::RangeInclusive<usize> = 65..=128;
 
 /// Whether this module beats packing the weights for a panel, for `rows` rows of layers that have
 /// about `outputs` outputs. Narrow layers leave its lanes empty, and many rows repay the packing.
