@@ -61,6 +61,11 @@ impl Sorted {
         self.0.len()
     }
 
+    /// The count of the commonest value.
+    pub fn most_copies(&self) -> usize {
+        self.0.chunk_by(|a, b| a == b).map(<[_]>::len).fold(0, usize::max)
+    }
+
     pub fn quantile(&self, probability: f64) -> f64 {
         self.0[((self.0.len() - 1) as f64 * probability).round() as usize]
     }

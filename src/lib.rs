@@ -46,6 +46,7 @@ mod draw;
 mod error;
 mod feature;
 mod log_posterior;
+mod lopsided;
 mod mcmc;
 mod model;
 mod noise;

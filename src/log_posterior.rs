@@ -118,7 +118,7 @@ impl Posterior {
 
 impl LogPosterior {
     fn new(model: &Model, problem: Problem, chain: usize, noise: NoiseLaw) -> Result<LogPosterior> {
-        let mut candidates = mcmc::candidates(model, &problem.origin)?;
+        let mut candidates = mcmc::candidates(model, &problem)?;
         let candidate = candidates.swap_remove(chain % candidates.len());
         let objective =
             Objective::new(&candidate.network, Backend::default(), parallel::available_threads());
@@ -241,7 +241,9 @@ impl LogPosterior {
             &ones,
         )?;
         let noise = match (self.noise, rest.try_into()) {
-            (NoiseLaw::Learned { floor, .. }, Ok(free)) => NoiseLaw::Learned { floor, free },
+            (NoiseLaw::Learned { floor, gaussian, .. }, Ok(free)) => {
+                NoiseLaw::Learned { floor, free, gaussian }
+            }
             _ => self.noise,
         };
         let log_prior = particle.weigh();

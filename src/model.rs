@@ -39,7 +39,8 @@ impl Density {
 pub enum Noise {
     /// Like `Constant`, but the scale may depend on the input, as far as the data support that.
     Adaptive,
-    /// Student-t noise of learned scale, tail weight and skew, the same at every input.
+    /// Student-t noise of learned scale, tail weight and skew, the same at every input. Where that
+    /// would miss the mean of a very lopsided target, it is Gaussian.
     Constant,
     /// Gaussian noise with this standard deviation, in the target's units. The paper's is 1.
     Known(#[cfg_attr(feature = "serde", serde(with = "crate::decimal"))] f64),

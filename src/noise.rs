@@ -2,6 +2,8 @@
 
 use heavytail_kernels as kernels;
 
+use crate::error::Result;
+use crate::objective::Objective;
 use crate::problem::{Origin, Problem};
 use crate::{Model, Noise};
 
@@ -21,6 +23,8 @@ pub(crate) enum NoiseLaw {
         floor: f64,
         #[cfg_attr(feature = "serde", serde(with = "crate::decimal"))]
         free: [f64; 3],
+        /// If set, the law is Gaussian, whatever the last two coordinates are.
+        gaussian: bool,
     },
 }
 
@@ -31,19 +35,39 @@ impl NoiseLaw {
             Noise::Known(scale) => NoiseLaw::Known(scale / problem.origin.scaling.target.spread),
             Noise::Adaptive | Noise::Constant => {
                 let ln_scale = (0.25 * problem.origin.spread).ln();
-                NoiseLaw::Learned { floor: problem.least_noise, free: [ln_scale, 1.0, 0.0] }
+                NoiseLaw::Learned {
+                    floor: problem.least_noise,
+                    free: [ln_scale, 1.0, 0.0],
+                    gaussian: problem.has_spike(),
+                }
             }
         }
+    }
+
+    /// Makes a learned law Gaussian, if under it the network of `weights` misses the targets' mean.
+    pub fn review(
+        &mut self,
+        problem: &Problem,
+        objective: &mut Objective,
+        weights: &[f32],
+    ) -> Result<()> {
+        if let NoiseLaw::Learned { gaussian: gaussian @ false, free, .. } = self
+            && objective.misses_the_mean(problem, weights)?
+        {
+            // The tail that it had left out now counts towards the scale.
+            (*gaussian, free[0]) = (true, free[0] + 1.0);
+        }
+        Ok(())
     }
 
     pub fn kernel(self) -> kernels::Noise {
         match self {
             NoiseLaw::Known(scale) => kernels::Noise::gaussian(scale),
-            NoiseLaw::Learned { floor, free: [ln_scale, tail, skew] } => kernels::Noise {
+            NoiseLaw::Learned { floor, free: [ln_scale, tail, skew], gaussian } => kernels::Noise {
                 ln_scale: ln_scale.clamp(-40.0, 40.0),
                 floor,
-                dof: 2.0 + tail.min(13.0).exp(),
-                skew: MAX_SKEW * skew.tanh(),
+                dof: if gaussian { f64::INFINITY } else { 2.0 + tail.min(13.0).exp() },
+                skew: if gaussian { 0.0 } else { MAX_SKEW * skew.tanh() },
             },
         }
     }
@@ -51,6 +75,9 @@ impl NoiseLaw {
     /// The gradient in the free coordinates, from that of a likelihood in the kernel's settings.
     pub fn pull_back(self, [by_ln_scale, by_dof, by_skew]: [f64; 3]) -> [f64; 3] {
         let kernels::Noise { dof, skew, .. } = self.kernel();
+        if dof.is_infinite() {
+            return [by_ln_scale, 0.0, 0.0];
+        }
         [by_ln_scale, by_dof * (dof - 2.0), by_skew * (MAX_SKEW - skew * skew / MAX_SKEW)]
     }
 }

@@ -41,7 +41,7 @@ pub(crate) fn shuffle(data: &Data, seed: u64) -> (Vec<u32>, u64) {
 /// Keeps one of each set of rows that only copy each other.
 ///
 /// Taken as independent, copies would prove that there is no noise. But inputs that also occur with
-/// another target are real repeats, and so are equal targets on a coarse grid.
+/// another target are real repeats, and where there are such, so are equal targets on a coarse grid.
 pub(crate) fn drop_copies(data: &Data, order: &mut Vec<u32>) {
     let mut keys: Vec<u64> =
         (0..data.rows()).map(|row| key(hash_inputs(data, row, 0), row)).collect();
@@ -50,16 +50,19 @@ pub(crate) fn drop_copies(data: &Data, order: &mut Vec<u32>) {
         let row = key as u32 as usize;
         (0..data.columns()).map(move |column| data.x.get(row, column)).chain([data.y.get(row)])
     };
-    let mut is_copy = vec![false; data.rows()];
+    let (mut is_copy, mut repeats_differ) = (vec![false; data.rows()], false);
     for rows in keys.chunk_by(share_a_hash) {
-        if rows[1..].iter().all(|&other| values(other).eq(values(rows[0]))) {
-            rows[1..].iter().for_each(|&key| is_copy[key as u32 as usize] = true);
+        let differing = |&other: &u64| values(other).zip(values(rows[0])).position(|(a, b)| a != b);
+        match rows[1..].iter().find_map(differing) {
+            None => rows[1..].iter().for_each(|&key| is_copy[key as u32 as usize] = true),
+            // Rows that differ in an input only share a hash.
+            Some(place) => repeats_differ |= place == data.columns(),
         }
     }
     let originals = order.iter().filter(|&&row| !is_copy[row as usize]).take(SAMPLE_ROWS);
     let targets = Sorted::new(originals.map(|&row| data.y.get(row as usize)));
-    // A few distinct rows could be on any grid.
-    if targets.len() >= 16 && targets.rounding_step() == 0.0 {
+    // A few distinct rows say too little about which case this is.
+    if targets.len() >= 16 && !(repeats_differ && targets.rounding_step() > 0.0) {
         order.retain(|&row| !is_copy[row as usize]);
     }
 }

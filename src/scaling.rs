@@ -33,16 +33,17 @@ impl Scaling {
         let sample = || sample.iter().map(|&row| row as usize);
         for column in 0..data.columns() {
             let values = (0..data.rows()).map(|row| data.x.get(row, column));
-            scaling.features[column].standard = Affine::of(values);
+            let sampled = sample().map(|row| data.x.get(row, column));
+            let sorted = Sorted::new(sampled.clone());
+            scaling.features[column].standard = despite_outliers(values, &sorted);
             if !bends {
                 continue;
             }
-            let sampled = sample().map(|row| data.x.get(row, column));
-            let (sorted, bent) = (Sorted::new(sampled.clone()), |bend: Bend| Feature {
+            let bent = |bend: Bend| Feature {
                 column,
                 bend,
                 standard: Affine::of(sampled.clone().map(|x| bend.apply(x))),
-            });
+            };
             scaling.features.extend(sorted.warp().map(Bend::Warp).map(bent));
             for ramp in sorted.ramps(ramps_per_column(data)) {
                 // A ramp is a detail, so it counts for less than its column.
@@ -82,6 +83,18 @@ impl Scaling {
         let refuse = |row| Error::Value { row, column: None, value: y.get(row) };
         rows.map(|row| narrow(self.target.apply(y.get(row))).ok_or_else(|| refuse(row))).collect()
     }
+}
+
+/// The mean and standard deviation, unless a few gross outliers would squeeze the rest into a point.
+fn despite_outliers(values: impl Iterator<Item = f64> + Clone, sample: &Sorted) -> Affine {
+    let (low, high) = sample.fences();
+    let (plain, fenced) =
+        (Affine::of(values.clone()), Affine::of(values.map(|x| x.clamp(low, high))));
+    if plain.spread <= 10.0 * fenced.spread {
+        return plain;
+    }
+    // The outliers must stay below `MAX_SCALED`.
+    Affine { spread: fenced.spread.max(1e-7 * plain.spread), ..fenced }
 }
 
 /// More rows support more ramps. There are none where they would be too few to add detail, or would

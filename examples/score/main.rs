@@ -12,7 +12,7 @@ use anyhow::{Context, Result, ensure};
 use clap::{Parser, ValueEnum};
 use heavytail::{Data, Mcmc, Model, Vb};
 
-/// Prints the mean test RMSE, log density, 90% coverage and CPU seconds of each data set. Each
+/// Prints the mean test RMSE, log density, 90% coverage and seconds of each data set. Each
 /// split's own go to the standard error.
 #[derive(Parser)]
 struct Options {
@@ -31,7 +31,7 @@ struct Options {
     /// The most rows in a gradient [default: the method's own]
     #[arg(long)]
     batch: Option<usize>,
-    /// Fits to run at once, each on one thread, so that its time is CPU time
+    /// Fits to run at once, each on one thread
     #[arg(long, default_value_t = 1)]
     jobs: usize,
 }
@@ -57,6 +57,7 @@ fn score(options: &Options, rows: &[Vec<f64>], split: &str, seed: u64) -> Result
             .get_mut(row.parse::<usize>()?)
             .with_context(|| format!("there is no row {row}"))? = true;
     }
+    ensure!(is_test.contains(&true), "it has no test rows");
     let columns = rows[0].len() - 1;
     let [(x, y), (x_test, y_test)] = [false, true].map(|test| {
         let own = || {

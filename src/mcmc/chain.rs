@@ -232,6 +232,10 @@ impl<'a> Sampler<'a> {
             return Ok(());
         }
         let (problem, backend) = (self.problem, self.objective.backend());
+        // By then the skew has been learned, and there is time to settle again.
+        if [1, 2].map(|thirds| thirds * self.schedule.annealed / 3).contains(&state.stage) {
+            state.noise.review(problem, &mut self.objective, weights)?;
+        }
         let rows = self.schedule.held_out(chain, state.stage);
         if !rows.is_empty() {
             let outputs = self.objective.outputs(problem, weights, rows.clone())?;

@@ -43,9 +43,9 @@ impl<'a> Residuals<'a> {
         tempering: f64,
         random: &mut Random,
     ) -> Result<NoiseLaw> {
-        let NoiseLaw::Learned { floor, mut free } = noise else { return Ok(noise) };
+        let NoiseLaw::Learned { floor, mut free, gaussian } = noise else { return Ok(noise) };
         let mut log_density = |free| -> Result<f64> {
-            Ok(tempering * self.log_likelihood(NoiseLaw::Learned { floor, free })?
+            Ok(tempering * self.log_likelihood(NoiseLaw::Learned { floor, free, gaussian })?
                 + log_prior(origin, free).0)
         };
         let mut current = log_density(free)?;
@@ -64,6 +64,6 @@ impl<'a> Residuals<'a> {
                 *(if proposal[k] < free[k] { &mut low } else { &mut high }) = proposal[k];
             }
         }
-        Ok(NoiseLaw::Learned { floor, free })
+        Ok(NoiseLaw::Learned { floor, free, gaussian })
     }
 }

@@ -33,7 +33,7 @@ impl HeldOut {
         noise: NoiseLaw,
         last: bool,
     ) -> Result<NoiseLaw> {
-        let NoiseLaw::Learned { free, .. } = noise else { return Ok(noise) };
+        let NoiseLaw::Learned { free, gaussian, .. } = noise else { return Ok(noise) };
         if self.smoothed.is_empty() {
             self.smoothed = outputs.to_vec();
         }
@@ -44,14 +44,15 @@ impl HeldOut {
             if last { std::mem::take(&mut self.smoothed) } else { self.smoothed.clone() };
 
         // Constant noise gets the whole scale from the held-out rows; varying noise, what it lacks.
-        let varying = outputs.len() > targets.len();
+        // A Gaussian stands in for a lopsided law, whose spike would draw a varying scale to zero.
+        let varying = outputs.len() > targets.len() && !gaussian;
         let ln_rest = if varying { free[0] } else { f64::NEG_INFINITY };
         let spreads = &smoothed[targets.len()..];
         let rests = Sorted::new(spreads.iter().map(|&g| (ln_rest + f64::from(g)).min(40.0).exp()));
         let mut residuals = Residuals::new(backend, vec![(smoothed, targets)]);
         let mut score = |ln_floor: f64| {
             let free = [ln_rest, free[1], free[2]];
-            residuals.log_likelihood(NoiseLaw::Learned { floor: ln_floor.exp(), free })
+            residuals.log_likelihood(NoiseLaw::Learned { floor: ln_floor.exp(), free, gaussian })
         };
         let least = problem.least_noise;
         let (mut low, mut high) = (least.ln(), (2.0 * problem.origin.spread).max(least).ln());
@@ -70,7 +71,7 @@ impl HeldOut {
             (true, false) => raised(OF_LACKING[0]) * lacking,
             (true, true) => raised(OF_LACKING[1]) * lacking + raised(KEPT) * rest,
         };
-        Ok(NoiseLaw::Learned { floor: floor.max(least), free })
+        Ok(NoiseLaw::Learned { floor: floor.max(least), free, gaussian })
     }
 
     /// Adds one stage's error and density at each held-out target to their running sums.

@@ -149,7 +149,7 @@ fn advance(
     mut chains: Vec<Chain>,
     run: &Run,
 ) -> Result<Posterior> {
-    let candidates = candidates(model, &problem.origin)?;
+    let candidates = candidates(model, problem)?;
     let schedule = Schedule::new(&settings, model, problem.rows(), &candidates);
     let draws = settings.draws as f64 * chains.len() as f64;
     candidates.iter().try_for_each(|candidate| candidate.check_draws(draws))?;

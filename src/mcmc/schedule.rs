@@ -9,7 +9,7 @@ use std::ops::Range;
 use crate::candidate::{Candidate, Design};
 use crate::error::Result;
 use crate::posterior::{Method, Settings};
-use crate::problem::Origin;
+use crate::problem::Problem;
 use crate::{Model, Noise};
 
 /// One row in this many is held out.
@@ -21,7 +21,9 @@ const MAX_HELD_OUT: usize = 4096;
 const MOST_FULL_ROWS: usize = 1536;
 
 /// The networks that the chains take in turn.
-pub(crate) fn candidates(model: &Model, origin: &Origin) -> Result<Vec<Candidate>> {
+pub(crate) fn candidates(model: &Model, problem: &Problem) -> Result<Vec<Candidate>> {
+    // Constant Gaussian noise would make the function chase the long tail beside a spike.
+    let (origin, must_vary) = (&problem.origin, problem.has_spike());
     let hidden = match origin.rows {
         ..64 => vec![24; 2],
         64..4096 => vec![24; 4],
@@ -30,7 +32,7 @@ pub(crate) fn candidates(model: &Model, origin: &Origin) -> Result<Vec<Candidate
     };
     let design = |(varying_noise, ramped)| Design {
         hidden: hidden.clone(),
-        varying_noise,
+        varying_noise: varying_noise || must_vary,
         ramped: ramped && !origin.scaling.ramps.is_empty(),
     };
     let designs = [(false, false), (true, true), (false, true), (true, false)].map(design);

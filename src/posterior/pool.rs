@@ -13,8 +13,12 @@ const ITERATIONS: usize = 100;
 /// The chain and the index of each pooled draw.
 pub(super) fn pool(record: &Record) -> Vec<(usize, usize)> {
     let weights = stacking_weights(record);
-    let weight = |chain: &Chain| weights[chain.number % record.candidates];
     let drawn = record.chains.iter().filter(|chain| !chain.samples.is_empty());
+    let (candidate, mut counts) =
+        (|chain: &Chain| chain.number % record.candidates, vec![0; weights.len()]);
+    drawn.clone().for_each(|chain| counts[candidate(chain)] += 1);
+    let weight =
+        |chain: &Chain| weights[candidate(chain)] / f64::from(counts[candidate(chain)].max(1));
     let heaviest = drawn.map(weight).fold(f64::MIN_POSITIVE, f64::max);
     let kept = record.chains.iter().enumerate().flat_map(|(index, chain)| {
         let count = (chain.samples.len() as f64 * weight(chain) / heaviest).round() as usize;

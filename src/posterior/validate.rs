@@ -127,7 +127,7 @@ fn check_weights(origin: &Origin, network: &Network, weights: &[f32]) -> Checked
 fn check_noise(noise: NoiseLaw) -> Checked {
     let valid = match noise {
         NoiseLaw::Known(scale) => is_positive(scale),
-        NoiseLaw::Learned { floor, free } => is_positive(floor) && are_finite(&free),
+        NoiseLaw::Learned { floor, free, .. } => is_positive(floor) && are_finite(&free),
     };
     require(valid, "the noise is invalid")
 }

@@ -13,6 +13,8 @@ use crate::tables::Tables;
 
 /// Rows gathered from each draw at a time: one cache line.
 const GATHERED: usize = 16;
+/// The most that varying noise adds to its floor, in spreads of the target.
+const WIDEST_NOISE: f64 = 100.0;
 
 pub(super) struct Block<'a> {
     pub posterior: &'a Posterior,
@@ -40,6 +42,7 @@ impl<'a> Block<'a> {
         let units: usize = self.posterior.samples().map(|sample| sample.network.outputs()).sum();
         self.outputs.resize(units * rows.len(), 0.0);
         let (mut rest, clip) = (&mut self.outputs[..], self.posterior.clip());
+        let ln_widest = (WIDEST_NOISE * self.posterior.record().origin.spread).ln();
         for sample in self.posterior.samples() {
             let outputs;
             (outputs, rest) = rest.split_at_mut(sample.network.outputs() * rows.len());
@@ -52,6 +55,13 @@ impl<'a> Block<'a> {
             )?;
             if let Some((low, high)) = clip {
                 outputs[..rows.len()].iter_mut().for_each(|mean| *mean = mean.clamp(low, high));
+            }
+            // Far from the data the second output grows linearly, and so the noise exponentially.
+            if outputs.len() > rows.len() {
+                let most = (ln_widest - sample.noise.kernel().ln_scale) as f32;
+                outputs[rows.len()..]
+                    .iter_mut()
+                    .for_each(|spread| *spread = spread.clamp(f32::MIN, most));
             }
             if !outputs.iter().fold(true, |all, output| all & (output.abs() < 1e30)) {
                 return Err(Error::Overflow("in a draw, at a row far outside the data"));

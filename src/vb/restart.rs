@@ -79,7 +79,8 @@ impl<'a> Restart<'a> {
         let mut objective = Objective::new(&plan.core.network, run.backend, 1);
 
         let free = [plan.first_noise.ln(), FIRST_TAIL, 0.0];
-        let first_noise = NoiseLaw::Learned { floor: problem.least_noise, free };
+        let first_noise =
+            NoiseLaw::Learned { floor: problem.least_noise, free, gaussian: problem.has_spike() };
         let depth = (plan.core.network.layers().len() - 1).max(1);
         let rates = falling_rates(START_RATE / depth as f64, STARTING * stage_steps).zip(1..);
         let rates = rates.map_while(|(rate, step): (f32, usize)| {
@@ -150,6 +151,13 @@ impl<'a> Restart<'a> {
 
         let mut stop = Stop::StepLimit;
         for left in (0..MAX_CLIMBING).rev() {
+            if left + 1 == MAX_CLIMBING || left + 1 + WINDOW == MAX_CLIMBING {
+                self.noise.review(
+                    self.problem,
+                    &mut self.objective,
+                    self.factors.field.locations(),
+                )?;
+            }
             if !self.advance(1.0, 1.0)? {
                 return Ok(Stop::Cancelled);
             }

@@ -43,7 +43,27 @@ fn data_without_noise_are_fitted_closely() {
 
 #[test]
 fn copies_of_rows_do_not_make_the_fit_confident() {
-    let task = observed(|_, f, source| f + 0.2 * source.normal());
+    let task = observed(|_, f, source| (20.0 * f + 4.0 * source.normal()).round() / 20.0);
     let (x, y) = task.rows(150, 1);
     task.score(&sample(&x.repeat(3), &y.repeat(3), &quick())).require(0.15, 0.78..=0.96);
+}
+
+#[test]
+fn the_mean_of_a_target_with_a_spike_is_found() {
+    let truth = |x: &[f64]| 0.1 + 0.5 * x[0];
+    let binary = Task { columns: 2, truth, observe: |_, f, source| (source.uniform() < f).into() };
+    // A flat fit scores 0.14.
+    binary.fit(600, &quick()).require(0.07, 0.85..=1.0);
+    let observe = |_: &[f64], f, source: &mut Source| {
+        f64::from(source.uniform() < f) * -(1.0 - source.uniform()).ln()
+    };
+    Task { observe, ..binary }.fit(600, &quick()).require(0.13, 0.85..=0.98);
+}
+
+#[test]
+fn the_mean_of_a_lognormal_target_is_found() {
+    let observe = |_: &[f64], f, source: &mut Source| f * (1.5 * source.normal() - 1.125).exp();
+    let task = Task { columns: 1, truth: |x| (2.0 * x[0]).exp(), observe };
+    // A flat fit scores 1.8, and the median 2.5.
+    task.fit(1000, &quick()).require(1.2, 0.85..=0.99);
 }

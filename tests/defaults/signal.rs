@@ -2,7 +2,7 @@
 
 use std::f64::consts::PI;
 
-use heavytail::Mcmc;
+use heavytail::{Data, Mcmc, Model};
 
 use crate::support::*;
 
@@ -78,4 +78,16 @@ fn credible_bands_widen_in_a_gap_and_beyond_the_data() {
     let bands = posterior.predict(&[0.5, 1.75, 5.0]).unwrap().credible_interval(0.9).unwrap();
     let [inside, gap, beyond] = [0, 1, 2].map(|row| bands[row].high - bands[row].low);
     assert!(gap > 3.0 * inside && beyond > 5.0 * inside, "{inside} {gap} {beyond}");
+    let far = posterior.predict(&[300.0]).unwrap().predictive_interval(0.9).unwrap()[0];
+    assert!(far.high - far.low < 1e4, "{far:?}");
+}
+
+#[test]
+fn one_wild_input_does_not_erase_its_column() {
+    let task = Task { columns: 2, truth: wave, observe: |_, f, source| f + 0.1 * source.normal() };
+    let (mut x, y) = task.rows(200, 1);
+    x[0] = 999_999.0;
+    let model = Model::default().hidden_layers(&[16]);
+    task.score(&model.sample(&Data::new(&x, 2, &y).unwrap(), &quick()).unwrap())
+        .require(0.12, 0.8..=0.98);
 }
