@@ -52,7 +52,7 @@ fn copies_of_rows_do_not_make_the_fit_confident() {
 fn the_mean_of_a_target_with_a_spike_is_found() {
     let truth = |x: &[f64]| 0.1 + 0.5 * x[0];
     let binary = Task { columns: 2, truth, observe: |_, f, source| (source.uniform() < f).into() };
-    // A flat fit scores 0.14.
+    // A flat fit scores 0.14, and the mode 0.38.
     binary.fit(600, &quick()).require(0.07, 0.85..=1.0);
     let observe = |_: &[f64], f, source: &mut Source| {
         f64::from(source.uniform() < f) * -(1.0 - source.uniform()).ln()
