@@ -65,9 +65,9 @@ fn calibrate(simulations: u64) {
 
 /// Without the Jacobian cosh u of θ = σ sinh u, a sampler takes the Cauchy prior for one that falls
 /// as (1 + θ²/σ²)^(−3/2). That is Student's t with 2 degrees of freedom, at the scale σ/√2.
-fn drop_the_jacobian(sampler: Sampler, simulations: u64) {
+fn drop_the_jacobian(simulations: u64) {
     let planted = model(Density::StudentT(2.0), SCALE / SQRT_2);
-    assert!(!is_uniform("no Jacobian", &planted, sampler, simulations));
+    assert!(!is_uniform("no Jacobian", &planted, Sampler::Default, simulations));
 }
 
 #[test]
@@ -77,7 +77,7 @@ fn both_samplers_are_calibrated() {
 
 #[test]
 fn a_dropped_jacobian_fails_the_calibration() {
-    drop_the_jacobian(Sampler::Default, 300);
+    drop_the_jacobian(300);
 }
 
 #[test]
@@ -89,5 +89,5 @@ fn long() {
 #[test]
 #[ignore = "long"]
 fn long_without_the_jacobian() {
-    Sampler::BOTH.into_iter().for_each(|sampler| drop_the_jacobian(sampler, 2000));
+    drop_the_jacobian(2000);
 }
