@@ -24,11 +24,14 @@
 //! | Fit the model of one of the paper's theorems | [`paper`], [`theory`] |
 //! | Run a sampler of your own | [`LogPosterior`] |
 //!
-//! The `serde` feature stores a [`Posterior`]. All arithmetic is in the crate `heavytail-kernels`,
-//! which a debug build should optimise:
+//! The `serde` feature stores a [`Posterior`]. All arithmetic is in the crate `heavytail-kernels`.
+//! A debug build should optimise both crates:
 //!
 //! ```toml
 //! [profile.dev.package.heavytail-kernels]
+//! opt-level = 3
+//!
+//! [profile.dev.package.heavytail]
 //! opt-level = 3
 //! ```
 

@@ -16,6 +16,8 @@
 //! | Its variational approximation (8) | [`Model::approximate`] |
 //! | Clipping, Corollary 3 | [`Model::clip`] |
 //!
+//! Under (14), a chain samples the posterior given the weights that its warm-up left awake.
+//!
 //! ```
 //! use heavytail::{Density, paper};
 //!

@@ -30,7 +30,10 @@ pub(super) fn is_stuck(member: &Member, rows: usize) -> bool {
     // Even the level of a constant is uncertain by the noise over √n.
     let least = member.noise_squares.iter().copied().fold(f64::INFINITY, f64::min) / rows as f64;
     let still = mean(member.variances.iter().copied()) <= STUCK * STUCK * least;
-    member.chain.samples.len() >= mixing::MIN_DRAWS && (rejecting || still)
+    // Unless it is asleep: under tiny scales and with no signal, the posterior itself is f = 0.
+    let asleep = matches!(member.chain.state, State::Sampling(_))
+        && member.means.iter().all(|mean| mean * mean <= STUCK * STUCK * least);
+    member.chain.samples.len() >= mixing::MIN_DRAWS && (rejecting || (still && !asleep))
 }
 
 pub(super) fn has_collapsed(posterior: &Posterior, members: &[Member]) -> bool {

@@ -1,7 +1,7 @@
 //! How far the pooled predictions depend on the seed and on the length of the run.
 //!
-//! The yardstick is the predictive standard deviation, so modes that differ by less than the noise
-//! count as agreeing.
+//! The yardstick is a single chain's predictive standard deviation, so modes that differ by less
+//! than the noise count as agreeing, and disagreement cannot excuse itself.
 
 use super::member::{Member, function_means};
 use super::{mean, mixing};
@@ -11,14 +11,9 @@ fn pooled(members: &[Member], value: impl Fn(&Member) -> f64) -> f64 {
     members.iter().map(|member| member.weight * value(member)).sum()
 }
 
-/// The variance of the function plus the squared noise scale, at each probe row.
+/// The variance of the function within a chain plus the squared noise scale, at each probe row.
 pub(super) fn predictive_variances(members: &[Member]) -> Vec<f64> {
-    let at_row = |row: usize| {
-        let centre = pooled(members, |own| own.means[row]);
-        pooled(members, |own| {
-            (own.means[row] - centre).powi(2) + own.variances[row] + own.noise_squares[row]
-        })
-    };
+    let at_row = |row: usize| pooled(members, |own| own.variances[row] + own.noise_squares[row]);
     (0..members.first().map_or(0, |member| member.means.len())).map(at_row).collect()
 }
 

@@ -4,8 +4,7 @@ use super::{Diagnostics, Member, faults};
 use crate::Posterior;
 use crate::posterior::{Method, State};
 
-/// The largest error or drift of a stable fit, in predictive standard deviations. Eight equally
-/// weighted chains reach 0.38 at most, however far apart their modes; two reach 1.
+/// The largest error or drift of a stable fit, in predictive standard deviations.
 pub(super) const TOLERANCE: f64 = 0.5;
 /// The most that a stable fit's log likelihood gains during its draws, in nats a row. On data with
 /// no noise, a sound fit keeps gaining about 0.2.

@@ -58,7 +58,8 @@ impl<'a> Mcmc<'a> {
     }
 
     /// Accepts or rejects each trajectory by the Metropolis rule, on gradients of all rows. The
-    /// posterior is then exactly invariant, but steps are shorter.
+    /// posterior is then exactly invariant, but steps are shorter. Under scales as tiny as (14), no
+    /// chain wakes or retires a weight after its warm-up, so each is exact given those that are awake.
     pub fn exact(self) -> Self {
         Mcmc { exact: true, ..self }
     }
@@ -154,8 +155,11 @@ fn advance(
     let draws = settings.draws as f64 * chains.len() as f64;
     candidates.iter().try_for_each(|candidate| candidate.check_draws(draws))?;
     for chain in &chains {
-        chain
-            .check_resumable(&candidates[chain.number % candidates.len()].network, schedule.warm)?;
+        chain.check_resumable(
+            &candidates[chain.number % candidates.len()].network,
+            schedule.warm,
+            schedule.held_out(chain.number, 0).len(),
+        )?;
     }
 
     let stages =

@@ -86,12 +86,16 @@ impl Chain {
         Chain { state: State::Closed, samples, ..Chain::unstarted(number) }
     }
 
-    /// Checks that a sampler of `network`, whose warm-up has `warm` stages, can take this chain on.
-    pub fn check_resumable(&self, network: &Network, warm: usize) -> Result<()> {
+    /// Checks that a sampler of `network`, whose warm-up has `warm` stages and holds out
+    /// `held_out` rows, can take this chain on.
+    pub fn check_resumable(&self, network: &Network, warm: usize, held_out: usize) -> Result<()> {
         let reason = match &self.state {
             State::Unstarted => return Ok(()),
             State::Sampling(state)
                 if state.position.len() == network.weights()
+                    && [0, network.inputs()].contains(&state.shifts.len())
+                    && [0, network.outputs() * held_out]
+                        .contains(&self.held_out.smoothed.len())
                     && state.stage.saturating_sub(warm) == self.samples.len()
                     && self
                         .samples

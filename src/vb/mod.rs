@@ -70,7 +70,13 @@ impl Model {
             .map(|(rank, varying)| (leaders.get(rank).unwrap_or(&leaders[0]).number, varying));
         outcomes.extend(fit.round(SCOUTS, repeats.into_iter().cycle().take(workload.repeats))?);
 
-        let mut pooled = pool::leaders(&outcomes, problem.rows());
+        let mut pooled = if self.standardise {
+            pool::leaders(&outcomes, problem.rows())
+        } else {
+            // A model that takes the data as given asks for equation (8): one best member.
+            let bound = |outcome: &Outcome| outcome.approximation.bound;
+            outcomes.iter().max_by(|a, b| bound(a).total_cmp(&bound(b))).into_iter().collect()
+        };
         pooled.sort_by_key(|outcome| outcome.number);
         let draws = (DRAWS / pooled.len()).max(LEAST_DRAWS);
         let chains = pooled.iter().map(|outcome| pool::draw(&problem, run, outcome, draws));

@@ -15,6 +15,8 @@ use crate::run::Run;
 /// whole bound charges mean-field factors for every correlation that they miss, and prefers networks
 /// that are too small to predict well.
 const DIVERGENCE_SHARE: f64 = 0.15;
+/// In nats.
+const LEAST_MARGIN: f64 = 10.0;
 
 fn merit(outcome: &Outcome) -> f64 {
     outcome.approximation.bound + (1.0 - DIVERGENCE_SHARE) * outcome.divergence
@@ -26,6 +28,10 @@ pub(super) fn leaders(outcomes: &[Outcome], rows: usize) -> Vec<&Outcome> {
     // Luck moves a sum over the rows by about their root.
     let margin = (4.0 * rows.sqrt()).clamp(0.03 * rows, 0.25 * rows);
     let best = outcomes.iter().map(merit).fold(f64::MIN, f64::max);
+    // A weak signal is worth less than that in all, and the line that misses it must stay out.
+    let lines = outcomes.iter().filter(|own| own.candidate.network.layers().len() == 1);
+    let gain = lines.map(|line| best - merit(line)).fold(f64::INFINITY, f64::min);
+    let margin = margin.min((gain / 2.0).max(LEAST_MARGIN));
     let mut leaders: Vec<_> = outcomes.iter().filter(|own| merit(own) >= best - margin).collect();
     leaders.sort_by(|a, b| merit(b).total_cmp(&merit(a)));
     leaders

@@ -1,5 +1,7 @@
 //! Saving and loading, of sound files and of damaged ones.
 
+use std::ops::ControlFlow::{Break, Continue};
+
 use heavytail::{Error, Model, Noise, Posterior, Scales};
 use serde_json::{Value, json};
 
@@ -171,6 +173,19 @@ fn another_release_predicts_but_neither_resumes_nor_merges() -> Result<(), Error
     assert_eq!([theirs.merge(&rest), rest.merge(&theirs)], [refusal.clone(), refusal.clone()]);
     assert_eq!(theirs.merge(&their_rest), refusal);
     assert_refused(theirs.log_posterior(&rows.data(), 0), &["0.0.7"]);
+    Ok(())
+}
+
+#[test]
+fn a_warm_up_of_the_wrong_sizes_does_not_resume() -> Result<(), Error> {
+    let rows = Rows::smooth(70);
+    let cancel = |done| if done < 0.05 { Continue(()) } else { Break(()) };
+    let posterior = Model::default().sample(&rows.data(), &brief_mcmc().progress(cancel))?;
+    for field in ["held_out/smoothed", "state/Sampling/shifts"] {
+        let pointer = format!("/record/chains/0/{field}");
+        let other = edited(&posterior, &pointer, |slot| *slot = json!([0.5])).unwrap();
+        assert_refused(other.resume(&rows.data(), &brief_mcmc()), &["network and schedule"]);
+    }
     Ok(())
 }
 

@@ -130,14 +130,24 @@ fn stuck_chains_never_pass() {
 }
 
 #[test]
-fn many_modes_pass_but_two_distant_ones_do_not() {
-    let modes =
-        |chains| given(chains, 100, |chain, draw| 4.0 * (chain % 2.0) + jitter(chain, draw));
-    assert!(modes(8).diagnostics().function.unwrap().r_hat > 1.5);
-    assert_verdict(&modes(8), Verdict::Stable);
-    assert_verdict(&modes(2), Verdict::Unstable);
-    // Means of 0 and 4 have a standard error of 2, and add 4 to the noise's variance of 1.
-    assert!((modes(2).diagnostics().error.unwrap() - 2.0 / 5f64.sqrt()).abs() < 0.02);
+fn many_near_modes_pass_but_few_or_distant_ones_do_not() {
+    let modes = |chains, gap: f64| {
+        given(chains, 100, |chain, draw| gap * (chain % 2.0) + jitter(chain, draw))
+    };
+    assert!(modes(8, 2.0).diagnostics().function.unwrap().r_hat > 1.5);
+    assert_verdict(&modes(8, 2.0), Verdict::Stable);
+    assert_verdict(&modes(8, 4.0), Verdict::Unstable);
+    assert_verdict(&modes(2, 2.0), Verdict::Unstable);
+    // Means of 0 and 2 have a standard error of 1, as large as the noise.
+    assert!((modes(2, 2.0).diagnostics().error.unwrap() - 1.0).abs() < 0.03);
+}
+
+#[test]
+fn a_posterior_that_tiny_scales_hold_at_zero_is_not_stuck() {
+    let (flat, model) =
+        (Table::new(100, 1.0, |_, _| 0.0), heavytail::paper::compositional(100, 0.05));
+    let mcmc = Mcmc::seeded(1).chains(4).draws(16);
+    assert_verdict(&flat.sample(&model.unwrap(), mcmc), Verdict::Stable);
 }
 
 #[test]

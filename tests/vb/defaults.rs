@@ -108,3 +108,12 @@ fn a_million_rows_beat_a_tenth_of_them() {
     });
     assert!(all < tenth);
 }
+
+#[test]
+fn a_weak_signal_is_not_pooled_with_the_line_that_misses_it() {
+    let function = |x: &[f64]| 0.5 * (std::f64::consts::TAU * x[0]).cos();
+    let weak = Law { columns: 1, function, noise: |_, random| random.normal() };
+    let posterior = weak.fit(2000, &Model::default(), &vb(0.3));
+    assert!(posterior.approximations().all(|fit| fit.widths().len() > 2));
+    assert!(posterior.diagnostics().passed() && weak.score(&posterior).error < 0.15);
+}
