@@ -12,10 +12,12 @@ use heavytail_kernels as kernels;
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Dxsm;
 
+type Part = fn() -> Result<()>;
+
 fn main() -> Result<()> {
     let (flags, parts): (Vec<_>, Vec<_>) = env::args().skip(1).partition(|arg| arg == "--bench");
     let wants = |part: &str| parts.iter().any(|own| own == part);
-    let usual: [(_, fn() -> Result<()>); 4] =
+    let usual: [(_, Part); 4] =
         [("step", step), ("threads", threads), ("predict", predict), ("growth", growth)];
     // `cargo test --benches` runs this without the flag.
     for (part, run) in usual.into_iter().filter(|_| !flags.is_empty()) {
