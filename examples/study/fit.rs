@@ -43,6 +43,8 @@ pub struct Fit {
     pub tempering: Option<f64>,
     /// In place of the model's own width.
     pub width: Option<usize>,
+    /// In place of the sampler's own number of rows in a gradient.
+    pub batch: Option<usize>,
     pub effort: f64,
     pub repeat: u64,
 }
@@ -68,12 +70,16 @@ impl Fit {
             Method::DefaultVb | Method::ConstantVb => {
                 model.approximate(&data, &Vb::seeded(self.repeat).effort(self.effort).threads(1))?
             }
-            _ => {
-                let mcmc = Mcmc::seeded(self.repeat).effort(self.effort).threads(1);
-                model.sample(&data, &mcmc.chains(2).draws(32))?
-            }
+            // The default model needs a chain for each of its four rival networks.
+            Method::Default | Method::Gaussian => model.sample(&data, &self.mcmc().chains(4))?,
+            _ => model.sample(&data, &self.mcmc().chains(2))?,
         };
         score(&posterior, &self.truth.sample(TEST_ROWS, 0))
+    }
+
+    fn mcmc(&self) -> Mcmc<'static> {
+        let mcmc = Mcmc::seeded(self.repeat).effort(self.effort).draws(32).threads(1);
+        if let Some(rows) = self.batch { mcmc.batch(rows) } else { mcmc }
     }
 
     fn model(&self) -> Result<Model> {

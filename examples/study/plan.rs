@@ -2,7 +2,7 @@
 
 use crate::fit::Fit;
 use crate::fit::Method::{self, *};
-use crate::truth::Truth::{self, Smooth10};
+use crate::truth::Truth::{self, Besov, Fractal, Rough10, Rough50, Smooth10, Smooth50, Surface};
 
 /// The setting that an experiment varies.
 #[derive(Clone, Copy, PartialEq)]
@@ -10,6 +10,7 @@ pub enum Factor {
     Rows,
     Tempering,
     Width,
+    Batch,
     Effort,
 }
 
@@ -31,6 +32,7 @@ impl Factor {
             Factor::Rows => "rows",
             Factor::Tempering => "tempering",
             Factor::Width => "width",
+            Factor::Batch => "batch",
             Factor::Effort => "effort",
         }
     }
@@ -40,6 +42,7 @@ impl Factor {
             Factor::Rows => Fit { rows: value as usize, ..fit },
             Factor::Tempering => Fit { tempering: Some(value), ..fit },
             Factor::Width => Fit { width: Some(value as usize), ..fit },
+            Factor::Batch => Fit { batch: Some(value as usize), ..fit },
             Factor::Effort => Fit { effort: fit.effort * value, ..fit },
         }
     }
@@ -73,7 +76,16 @@ impl Experiment {
 /// A curve for each function and method. `rows` holds unless it is the factor.
 fn curves(truths: &[Truth], methods: &[Method], rows: usize, values: &[f64]) -> Vec<Curve> {
     let curve = |truth, method| Curve {
-        base: Fit { truth, method, rows, tempering: None, width: None, effort: 1.0, repeat: 0 },
+        base: Fit {
+            truth,
+            method,
+            rows,
+            tempering: None,
+            width: None,
+            batch: None,
+            effort: 1.0,
+            repeat: 0,
+        },
         values: values.to_vec(),
     };
     truths.iter().flat_map(|&truth| methods.iter().map(move |&m| curve(truth, m))).collect()
@@ -86,19 +98,32 @@ fn experiment<const N: usize>(factor: Factor, parts: [Vec<Curve>; N]) -> Experim
 pub fn full() -> Vec<Experiment> {
     let rows = [250.0, 800.0, 2500.0, 8000.0];
     let by_rows = [
-        curves(&Truth::ALL, &[Default, Gaussian, Directed, Constant, DefaultVb], 0, &rows),
-        curves(&[Smooth10, Truth::Curve], &[ConstantVb], 0, &rows),
+        curves(&Truth::ALL, &[Default], 0, &rows),
+        curves(&[Rough50, Smooth50, Surface], &[Gaussian], 0, &rows),
+        curves(&[Rough10, Smooth10, Smooth50, Surface], &[Directed], 0, &rows),
+        curves(&[Smooth10, Truth::Curve, Fractal, Surface, Besov], &[Constant], 0, &rows),
+        curves(&[Smooth10, Smooth50], &[DefaultVb], 0, &rows),
+        curves(&[Smooth10], &[ConstantVb], 0, &rows[..3]),
     ];
-    let by_tempering =
-        curves(&[Smooth10], &[Default, Directed, Constant], 800, &[0.5, 0.7, 0.9, 1.0]);
+    let by_tempering = curves(&[Smooth10], &[Default, Constant], 800, &[0.5, 0.7, 0.9, 1.0]);
     let by_width = [
         curves(&[Smooth10], &[Constant], 250, &[2.0, 4.0, 8.0, 16.0, 32.0, 250.0, 62_500.0]),
         curves(&[Smooth10], &[ConstantAwake], 250, &[32.0, 64.0, 128.0]),
     ];
+    // Where a result falls short, these two tell the sampler's share from the prior's.
+    let by_effort = [
+        curves(&[Smooth50], &[Default, Gaussian], 250, &[1.0, 4.0]),
+        curves(&[Smooth50], &[Directed], 2500, &[1.0, 4.0]),
+        curves(&[Smooth50], &[Default], 8000, &[1.0, 4.0]),
+    ];
+    let mut by_batch = curves(&[Smooth50], &[Default], 8000, &[8000.0]);
+    by_batch.iter_mut().for_each(|curve| curve.base.effort = 0.5);
     vec![
         experiment(Factor::Rows, by_rows),
         experiment(Factor::Tempering, [by_tempering]),
         experiment(Factor::Width, by_width),
+        experiment(Factor::Effort, by_effort),
+        experiment(Factor::Batch, [by_batch]),
     ]
 }
 
@@ -106,7 +131,7 @@ pub fn full() -> Vec<Experiment> {
 pub fn quick() -> Vec<Experiment> {
     let rows = [50.0, 100.0];
     let by_rows = [
-        curves(&Truth::ALL, &[Constant], 0, &rows),
+        curves(&[Smooth10, Fractal, Besov], &[Constant], 0, &rows),
         curves(&[Smooth10], &[Default, Gaussian, Directed, DefaultVb, ConstantVb], 0, &rows),
     ];
     let mut plan = vec![

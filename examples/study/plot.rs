@@ -42,7 +42,7 @@ struct Panel {
     lines: Vec<Line>,
 }
 
-/// Writes a file for each measure of an experiment on n, and one file for any other experiment.
+/// Writes a file for each measure of an experiment on n, and one file for an experiment on the model.
 pub fn plot(experiment: &Experiment, results: &Results, folder: &Path) -> Result<()> {
     let truths = experiment.truths();
     let figure = |name: &str, measures: &[Measure]| {
@@ -53,7 +53,8 @@ pub fn plot(experiment: &Experiment, results: &Results, folder: &Path) -> Result
     };
     match experiment.factor {
         Factor::Rows => Measure::ALL.into_iter().try_for_each(|m| figure(m.name(), &[m])),
-        factor => figure(factor.name(), &Measure::ALL),
+        Factor::Tempering | Factor::Width => figure(experiment.factor.name(), &Measure::ALL),
+        Factor::Batch | Factor::Effort => Ok(()),
     }
 }
 
@@ -160,7 +161,7 @@ fn colour(method: Method) -> RGBColor {
 }
 
 fn draw_figure(path: &Path, experiment: &Experiment, panels: &[Panel]) -> Result<()> {
-    let columns = if panels.len() % MAX_COLUMNS == 0 { MAX_COLUMNS } else { 3 };
+    let columns = panels.len().min(MAX_COLUMNS);
     let rows = panels.len().div_ceil(columns);
     let size = (PANEL.0 * columns as u32, PANEL.1 * rows as u32 + LEGEND_HEIGHT);
     let root = SVGBackend::new(path, size).into_drawing_area();

@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 
+use crate::fit::Fit;
 use crate::plan::{Curve, Experiment, Factor};
 use crate::rate::Rate;
 use crate::results::Results;
@@ -29,7 +30,9 @@ fn measured(experiment: &Experiment, results: &Results, measure: Measure) -> Str
         };
         let estimates =
             values.iter().map(at).chain(has_slope.then(|| measure.slope(results, curve)));
-        let names = [curve.base.truth.to_string(), curve.base.method.to_string()];
+        let Fit { truth, method, rows, .. } = curve.base;
+        let size = if factor == Factor::Rows { String::new() } else { format!(", {rows} rows") };
+        let names = [format!("{truth}{size}"), method.to_string()];
         names.into_iter().chain(estimates.map(cell)).collect()
     };
     let curves = experiment.truths().into_iter().flat_map(|truth| experiment.curves_of(truth));
