@@ -103,20 +103,20 @@ pub fn full() -> Vec<Experiment> {
         curves(&[Rough10, Smooth10, Smooth50, Surface], &[Directed], 0, &rows),
         curves(&[Smooth10, Truth::Curve, Fractal, Surface, Besov], &[Constant], 0, &rows),
         curves(&[Smooth10, Smooth50], &[DefaultVb], 0, &rows),
-        curves(&[Smooth10], &[ConstantVb], 0, &rows[..3]),
+        curves(&[Smooth10], &[ConstantVb], 0, &rows[..2]),
     ];
     let by_tempering = curves(&[Smooth10], &[Default, Constant], 800, &[0.5, 0.7, 0.9, 1.0]);
     let by_width = [
-        curves(&[Smooth10], &[Constant], 250, &[2.0, 4.0, 8.0, 16.0, 32.0, 250.0, 62_500.0]),
+        curves(&[Smooth10], &[Constant], 250, &[2.0, 4.0, 8.0, 16.0, 32.0, 250.0, 4000.0]),
         curves(&[Smooth10], &[ConstantAwake], 250, &[32.0, 64.0, 128.0]),
     ];
     // Where a result falls short, these two tell the sampler's share from the prior's.
     let by_effort = [
         curves(&[Smooth50], &[Default, Gaussian], 250, &[1.0, 4.0]),
         curves(&[Smooth50], &[Directed], 2500, &[1.0, 4.0]),
-        curves(&[Smooth50], &[Default], 8000, &[1.0, 4.0]),
+        curves(&[Rough50], &[Default], 8000, &[1.0, 4.0]),
     ];
-    let mut by_batch = curves(&[Smooth50], &[Default], 8000, &[8000.0]);
+    let mut by_batch = curves(&[Rough50], &[Default], 8000, &[8000.0]);
     by_batch.iter_mut().for_each(|curve| curve.base.effort = 0.5);
     vec![
         experiment(Factor::Rows, by_rows),

@@ -132,14 +132,15 @@ impl Panel {
 
 impl Look {
     fn draw(self, area: &Area, pixels: Vec<(i32, i32)>) -> Result<()> {
-        Ok(match self {
+        match self {
             Look::Measured(colour) => {
                 area.draw(&PathElement::new(pixels, colour.stroke_width(2)))?
             }
             Look::Guide(dash) => {
                 area.draw(&DashedPathElement::new(pixels, dash, 4, BLACK.mix(0.7)))?
             }
-        })
+        }
+        Ok(())
     }
 }
 
