@@ -16,9 +16,11 @@ impl Axis {
         Axis { range: 0.0..1.0, ticks: vec![0.0, 0.25, 0.5, 0.75, 1.0], warp: |share| share }
     }
 
-    /// A logarithmic axis with a tick at each of `values`.
-    pub fn ticked(values: Vec<f64>) -> Axis {
-        Axis { range: padded(&values), ticks: values, warp: f64::ln }
+    /// A logarithmic axis with a tick at each of the ascending `values` that has room for a label.
+    pub fn ticked(mut values: Vec<f64>) -> Axis {
+        let range = padded(&values);
+        values.dedup_by(|next, last| *next / *last < (range.end / range.start).powf(0.1));
+        Axis { range, ticks: values, warp: f64::ln }
     }
 
     /// A logarithmic axis that holds `values`, with ticks at round numbers.
