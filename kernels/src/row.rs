@@ -17,7 +17,7 @@ const STREAMED: std::ops::RangeInclusive<usize> = 65..=128;
 /// about `outputs` outputs. Narrow layers leave its lanes empty, and many rows repay the packing.
 #[inline]
 pub(crate) fn are_few(rows: usize, outputs: usize) -> bool {
-    rows <= (outputs / 2).clamp(4, 40)
+    rows <= (outputs / 8).clamp(4, 40)
 }
 
 #[derive(Clone, Debug, Default)]

@@ -15,7 +15,7 @@ pub const UNITS: &[usize] =
     &[1, 2, 3, 4, 5, 6, 7, 8, 9, 12, 13, 15, 16, 17, 33, 65, 111, 112, 113, 129, 224, 225, 226];
 /// Row counts around the path for a few rows, and every vector, strip and block.
 pub const ROWS: &[usize] =
-    &[1, 2, 3, 4, 5, 8, 9, 15, 16, 17, 33, 40, 41, 63, 64, 65, 255, 256, 257, 511, 512, 513];
+    &[1, 2, 3, 4, 5, 8, 9, 15, 16, 17, 28, 29, 33, 63, 64, 65, 255, 256, 257, 511, 512, 513];
 
 pub const CAUCHY: Density = Density::StudentT(1.0);
 pub const T3: Density = Density::StudentT(3.0);
