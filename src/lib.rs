@@ -30,6 +30,8 @@
 //! ```toml
 //! [profile.dev.package.heavytail-kernels]
 //! opt-level = 3
+//! debug-assertions = false
+//! overflow-checks = false
 //!
 //! [profile.dev.package.heavytail]
 //! opt-level = 3
