@@ -42,7 +42,7 @@ struct Visit {
 
 impl Combination<'_> {
     /// Writes the activation of the sums to `out`.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     pub fn write<S: Isa>(&self, simd: S, activation: Activation, out: &mut [f32]) {
         let all = self.lines.len();
         // One tile across reads the matrix in order anyway.
@@ -60,20 +60,20 @@ impl Combination<'_> {
     }
 
     /// Adds the sums to `out`.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     pub fn add<S: Isa>(&self, simd: S, out: &mut [f32]) {
         let visit = Visit { terms: 0..self.lines.len(), resume: true, relu: false };
         // With one line, each row of the output whose factor is zero can be skipped.
         self.visit(simd, &visit, if self.lines.len() == 1 { 1 } else { S::TILE_UNITS }, out);
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     fn tile_width<S: Isa>(&self, rows: usize) -> usize {
         let one_pass = rows == 1 && self.width <= ROW_VECTORS * S::LANES;
         S::LANES * if one_pass { ROW_VECTORS } else { S::TILE_VECTORS }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     fn visit<S: Isa>(&self, simd: S, visit: &Visit, height: usize, out: &mut [f32]) {
         for rows in pieces(0..self.rows, height) {
             if visit.resume
@@ -120,7 +120,7 @@ impl Combination<'_> {
         );
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     fn across<S: Isa, const R: usize, const V: usize>(
         &self,
         simd: S,
@@ -137,7 +137,7 @@ impl Combination<'_> {
         }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     fn tile<S: Isa, const R: usize, const V: usize>(
         self,
         simd: S,

@@ -43,7 +43,7 @@ pub(crate) fn grown<T: Clone>(scratch: &mut Vec<T>, len: usize, fill: T) -> &mut
 }
 
 /// Cuts `range` into the fewest pieces of at most `most`, all but the last of one length.
-#[inline(always)]
+#[cfg_attr(not(unoptimised), inline(always))]
 pub(crate) fn pieces(range: Range<usize>, most: usize) -> impl Iterator<Item = Range<usize>> {
     let len = range.len();
     let step = if len <= most { most } else { len.div_ceil(len.div_ceil(most)) };
@@ -78,25 +78,25 @@ pub(crate) struct Panel<'a> {
 }
 
 impl<'a> Panel<'a> {
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     pub fn groups(self) -> usize {
         self.rows.div_ceil(STRIP)
     }
 
     /// The strips of one group of rows, the ones first.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     pub fn group(self, group: usize) -> &'a [Strip] {
         &self.strips[group * (self.units + 1)..][..self.units + 1]
     }
 
     /// The vectors that the rows of one group reach into.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     pub fn vectors<S: Isa>(self, group: usize) -> usize {
         (self.rows - group * STRIP).min(STRIP).div_ceil(S::LANES)
     }
 
     /// Copies one unit's values in the rows from `first` on to `to`.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     pub fn read_unit(self, unit: usize, first: usize, to: &mut [f32]) {
         let (head, rest) = to.split_at_mut(to.len().min(STRIP - first % STRIP));
         head.copy_from_slice(&self.group(first / STRIP)[1 + unit].0[first % STRIP..][..head.len()]);
@@ -106,7 +106,7 @@ impl<'a> Panel<'a> {
     }
 
     /// Copies the panel to a row-major matrix.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     pub fn to_rows<S: Isa>(self, simd: S, matrix: &mut [f32]) {
         for row in (0..self.rows).step_by(S::LANES) {
             let strips = &self.group(row / STRIP)[1..];
@@ -131,7 +131,7 @@ impl<'a> Panel<'a> {
     }
 
     /// Fills `strips` from a row-major matrix. Negligible values and spare lanes become zero.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     pub fn from_rows<S: Isa>(
         simd: S,
         matrix: &[f32],
@@ -167,7 +167,7 @@ impl<'a> Panel<'a> {
 }
 
 /// Transposes the first `S::LANES` vectors by log₂ `S::LANES` perfect shuffles.
-#[inline(always)]
+#[cfg_attr(not(unoptimised), inline(always))]
 fn transpose<S: Isa>(simd: S, mut square: [S::Raw; MAX_LANES]) -> [S::Raw; MAX_LANES] {
     for _ in 0..S::LANES.ilog2() {
         let before = square;

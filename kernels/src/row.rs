@@ -26,19 +26,19 @@ pub(crate) struct Scratch {
     lines: Vec<u32>,
 }
 
-#[inline(always)]
+#[cfg_attr(not(unoptimised), inline(always))]
 fn is_live(value: f32) -> bool {
     value.abs().to_bits() >= NEGLIGIBLE.to_bits()
 }
 
-#[inline(always)]
+#[cfg_attr(not(unoptimised), inline(always))]
 fn flush(value: f32) -> f32 {
     if is_live(value) { value } else { 0.0 }
 }
 
 impl Layer {
     /// `y = activation(bias + x × W)`, with the same bits as a panel gives.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     pub(crate) fn forward_in_order<S: Isa>(
         self,
         simd: S,
@@ -79,7 +79,7 @@ impl Layer {
     }
 
     /// The same, but a single output is one dot product in lanes, which rounds differently.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     pub(crate) fn forward_few<S: Isa>(
         self,
         simd: S,
@@ -103,7 +103,7 @@ impl Layer {
     }
 
     /// Adds the gradient in the biases and weights to `dweights`.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     pub(crate) fn add_gradient_of_few<S: Isa>(
         self,
         simd: S,
@@ -133,7 +133,7 @@ impl Layer {
     }
 
     /// `dx = dy × Wᵀ`, and for ReLU zero wherever `x` is.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     pub(crate) fn backward_few<S: Isa>(
         self,
         simd: S,
@@ -191,7 +191,7 @@ impl Layer {
 }
 
 /// The dot product of each of `rows` with the start of each of up to four `lines`.
-#[inline(always)]
+#[cfg_attr(not(unoptimised), inline(always))]
 fn dots<'a, S: Simd, const R: usize, const L: usize>(
     simd: S,
     mut rows: [&'a [f32]; R],

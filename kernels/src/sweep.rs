@@ -10,7 +10,7 @@ const RUN: usize = 16;
 /// updates, and returns the totals of what `body` returns.
 ///
 /// The last vector is padded with zeros, which reach neither memory nor the totals.
-#[inline(always)]
+#[cfg_attr(not(unoptimised), inline(always))]
 pub(crate) fn sweep<S: Simd, const R: usize, const U: usize, const T: usize>(
     simd: S,
     mut reads: [&[f32]; R],

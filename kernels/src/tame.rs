@@ -37,7 +37,7 @@ impl Tame {
     }
 
     /// Returns Σ ln h(θ/σ) − ln h(0) and writes its gradient, or gives up if a d is out of range.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     pub fn log_density<S: Simd>(
         &self,
         simd: S,

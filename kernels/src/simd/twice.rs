@@ -23,28 +23,28 @@ impl<S: Simd> Simd for Twice<S> {
 
     const LANES: usize = 2 * S::LANES;
 
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     fn broadcast(self, value: f32) -> Self::Raw {
         [self.0.broadcast(value); 2]
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     fn read(self, from: &[f32]) -> Self::Raw {
         [self.0.read(from), self.0.read(&from[S::LANES..])]
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     fn read_some(self, from: &[f32]) -> Self::Raw {
         [self.0.read_some(from), self.0.read_some(&from[S::LANES.min(from.len())..])]
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     fn write(self, a: Self::Raw, to: &mut [f32]) {
         self.0.write(a[0], to);
         self.0.write(a[1], &mut to[S::LANES..]);
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     fn write_some(self, a: Self::Raw, to: &mut [f32]) {
         let (first, second) = to.split_at_mut(S::LANES.min(to.len()));
         self.0.write_some(a[0], first);
@@ -68,17 +68,17 @@ impl<S: Simd> Simd for Twice<S> {
         convert_words(a);
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     fn less(self, a: Self::Raw, b: Self::Raw) -> Self::Mask {
         [self.0.less(a[0], b[0]), self.0.less(a[1], b[1])]
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     fn select(self, mask: Self::Mask, yes: Self::Raw, no: Self::Raw) -> Self::Raw {
         [self.0.select(mask[0], yes[0], no[0]), self.0.select(mask[1], yes[1], no[1])]
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     fn sum4(self, [a, b, c, d]: [Self::Raw; 4]) -> [f32; 4] {
         let simd = self.0;
         let (a, b) = (simd.add(a[0], a[1]), simd.add(b[0], b[1]));
