@@ -148,8 +148,10 @@ impl Draw {
 
 /// A network's first output, within the model's bounds if it has any.
 pub(crate) fn clipped(output: f32, clip: Option<(f32, f32)>) -> Result<f32> {
-    if !output.is_finite() {
+    // Bounds that are far from the targets may themselves be infinite in the network's units.
+    let bounded = clip.map_or(output, |(low, high)| output.clamp(low, high));
+    if !(output.is_finite() && bounded.is_finite()) {
         return Err(Error::Overflow("in a draw, at a row far outside the data"));
     }
-    Ok(clip.map_or(output, |(low, high)| output.clamp(low, high)))
+    Ok(bounded)
 }

@@ -199,3 +199,13 @@ fn a_chain_of_another_network_or_schedule_does_not_resume() -> Result<(), Error>
     }
     Ok(())
 }
+
+#[test]
+fn bounds_that_overflow_give_an_error_and_not_nan() -> Result<(), Error> {
+    let rows = Rows::smooth(9);
+    let posterior = small_model().clip(5.0).sample(&rows.data(), &brief_mcmc())?;
+    let pointer = "/record/origin/scaling/target/centre";
+    let far = edited(&posterior, pointer, |slot| *slot = json!("1e200")).unwrap();
+    assert!(matches!(far.relevance(&rows.x), Err(Error::Overflow(_))));
+    Ok(())
+}
