@@ -17,17 +17,20 @@ const GROSS: f64 = 100.0;
 const LARGEST_RESIDUAL: f64 = 6.0;
 const BIAS: f64 = 0.08;
 
-impl Problem {
-    pub fn has_spike(&self) -> bool {
-        let targets = Sorted::new(self.targets.iter().take(SAMPLE_ROWS).map(|&y| y.into()));
-        targets.most_copies() as f64 > (SPIKE * targets.len() as f64).max(2.0) && self.is_tame()
-    }
+/// Whether one value holds so many of `targets` that the noise should be Gaussian from the start.
+pub(crate) fn has_spike(targets: &[f32], spread: f64) -> bool {
+    let sample = sample(targets);
+    sample.most_copies() as f64 > (SPIKE * sample.len() as f64).max(2.0)
+        && are_tame(targets, spread)
+}
 
-    fn is_tame(&self) -> bool {
-        let targets = || self.targets.iter().map(|&y| f64::from(y));
-        let middle = Sorted::new(targets().take(SAMPLE_ROWS)).quantile(0.5);
-        targets().all(|y| (y - middle).abs() < GROSS * self.origin.spread)
-    }
+fn are_tame(targets: &[f32], spread: f64) -> bool {
+    let middle = sample(targets).quantile(0.5);
+    targets.iter().all(|&y| (f64::from(y) - middle).abs() < GROSS * spread)
+}
+
+fn sample(targets: &[f32]) -> Sorted {
+    Sorted::new(targets.iter().take(SAMPLE_ROWS).map(|&y| y.into()))
 }
 
 impl Objective {
@@ -40,6 +43,8 @@ impl Objective {
             let residual = residual.clamp(-LARGEST_RESIDUAL, LARGEST_RESIDUAL);
             (sum, squares) = (sum + residual, squares + residual * residual);
         }
-        Ok(sum.abs() > BIAS * rows as f64 && sum * sum > 9.0 * squares && problem.is_tame())
+        Ok(sum.abs() > BIAS * rows as f64
+            && sum * sum > 9.0 * squares
+            && are_tame(&problem.targets, problem.origin.spread))
     }
 }

@@ -38,7 +38,7 @@ impl NoiseLaw {
                 NoiseLaw::Learned {
                     floor: problem.least_noise,
                     free: [ln_scale, 1.0, 0.0],
-                    gaussian: problem.has_spike(),
+                    gaussian: problem.has_spike,
                 }
             }
         }

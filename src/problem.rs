@@ -5,7 +5,7 @@ use crate::error::{Error, Result};
 use crate::order::{drop_copies, shuffle};
 use crate::scaling::Scaling;
 use crate::tables::Tables;
-use crate::{Data, Model, Noise, signal};
+use crate::{Data, Model, Noise, lopsided, signal};
 
 /// Rows that quantiles and the test for a signal are taken from.
 pub(crate) const SAMPLE_ROWS: usize = 4096;
@@ -38,6 +38,8 @@ pub(crate) struct Problem {
     pub targets: Vec<f32>,
     /// The least scale that learned noise may have.
     pub least_noise: f64,
+    /// See [`lopsided::has_spike`].
+    pub has_spike: bool,
 }
 
 impl Problem {
@@ -74,7 +76,8 @@ impl Problem {
         let least_noise = (step / 12f64.sqrt()).max(LEAST_NOISE * spread);
         let signal = signal::explained_variance(data.x, sample, &targets[..sample.len()]);
         let origin = Origin { rows: order.len(), fingerprint, scaling, spread, signal };
-        Ok(Problem { origin, tables, targets, least_noise })
+        let has_spike = lopsided::has_spike(&targets, spread);
+        Ok(Problem { origin, tables, targets, least_noise, has_spike })
     }
 
     pub fn rows(&self) -> usize {

@@ -23,7 +23,7 @@ const MOST_FULL_ROWS: usize = 1536;
 /// The networks that the chains take in turn.
 pub(crate) fn candidates(model: &Model, problem: &Problem) -> Result<Vec<Candidate>> {
     // Constant Gaussian noise would make the function chase the long tail beside a spike.
-    let (origin, must_vary) = (&problem.origin, problem.has_spike());
+    let (origin, must_vary) = (&problem.origin, problem.has_spike);
     let hidden = match origin.rows {
         ..64 => vec![24; 2],
         64..4096 => vec![24; 4],

@@ -8,6 +8,7 @@ use super::plan::{Plan, Varying, Workload};
 use super::{Approximation, Fit, Stop};
 use crate::batches::Batches;
 use crate::candidate::Candidate;
+use crate::column::Sorted;
 use crate::error::{Error, Result};
 use crate::noise::{self, NoiseLaw};
 use crate::objective::Objective;
@@ -80,7 +81,7 @@ impl<'a> Restart<'a> {
 
         let free = [plan.first_noise.ln(), FIRST_TAIL, 0.0];
         let first_noise =
-            NoiseLaw::Learned { floor: problem.least_noise, free, gaussian: problem.has_spike() };
+            NoiseLaw::Learned { floor: problem.least_noise, free, gaussian: problem.has_spike };
         let depth = (plan.core.network.layers().len() - 1).max(1);
         let rates = falling_rates(START_RATE / depth as f64, STARTING * stage_steps).zip(1..);
         let rates = rates.map_while(|(rate, step): (f32, usize)| {
@@ -193,6 +194,7 @@ impl<'a> Restart<'a> {
 
     fn has_stalled(&self) -> bool {
         self.trace[ANNEALING..].last_chunk::<{ 2 * WINDOW }>().is_some_and(|recent| {
+            let median = |bounds: &[f64]| Sorted::new(bounds.iter().copied()).quantile(0.5);
             let gain = median(&recent[WINDOW..]) - median(&recent[..WINDOW]);
             let steps = (WINDOW * self.stage_steps).min(1000);
             gain < STALL * steps as f64 * self.problem.rows() as f64
@@ -272,10 +274,4 @@ impl<'a> Restart<'a> {
             }
         }
     }
-}
-
-fn median(values: &[f64]) -> f64 {
-    let mut values = values.to_vec();
-    values.sort_unstable_by(f64::total_cmp);
-    values[values.len() / 2]
 }
