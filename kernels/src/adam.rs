@@ -1,6 +1,6 @@
 //! Gradient ascent by Adam (Kingma and Ba, 2015), made safe for heavy-tailed gradients.
 
-use crate::backend::dispatch;
+use crate::backend::dispatch_twice;
 use crate::error::check_length;
 use crate::simd::{Lanes, Simd};
 use crate::sweep::sweep;
@@ -52,21 +52,18 @@ impl Adam {
         check_length("gradient", gradient.len(), self.mean.len())?;
         check_length("parameters", parameters.len(), self.mean.len())?;
         let updates = [parameters, &mut self.mean, &mut self.rms];
-        dispatch!(
-            self.backend,
-            twice | simd | {
-                sweep(
-                    simd,
-                    [gradient],
-                    updates,
-                    #[inline(always)]
-                    |_, [gradient], [parameter, mean, rms]| {
-                        *parameter = direction(gradient, mean, rms).mul_add(rate, *parameter);
-                        []
-                    },
-                )
-            }
-        );
+        dispatch_twice!(self.backend, |simd| {
+            sweep(
+                simd,
+                [gradient],
+                updates,
+                #[inline(always)]
+                |_, [gradient], [parameter, mean, rms]| {
+                    *parameter = direction(gradient, mean, rms).mul_add(rate, *parameter);
+                    []
+                },
+            )
+        });
         Ok(())
     }
 }

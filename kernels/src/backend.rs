@@ -76,14 +76,7 @@ impl fmt::Debug for Backend {
 }
 
 /// Evaluates `$body` with `$simd` bound to the backend's token, and its instructions enabled.
-/// After `twice`, it is bound to a pair of the backend's vectors.
 macro_rules! dispatch {
-    ($backend:expr, twice |$simd:ident| $body:expr) => {
-        dispatch!($backend, |single| {
-            let $simd = $crate::simd::Twice(single);
-            $body
-        })
-    };
     ($backend:expr, |$simd:ident| $body:expr) => {{
         #[allow(unused_imports)]
         use $crate::{backend::Token, simd::Isa, simd::Simd};
@@ -106,3 +99,14 @@ macro_rules! dispatch {
     }};
 }
 pub(crate) use dispatch;
+
+/// Like [`dispatch`], with `$simd` bound to a pair of the backend's vectors.
+macro_rules! dispatch_twice {
+    ($backend:expr, |$simd:ident| $body:expr) => {
+        $crate::backend::dispatch!($backend, |single| {
+            let $simd = $crate::simd::Twice(single);
+            $body
+        })
+    };
+}
+pub(crate) use dispatch_twice;

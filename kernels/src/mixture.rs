@@ -6,7 +6,7 @@
 
 use std::f64::consts::PI;
 
-use crate::backend::dispatch;
+use crate::backend::dispatch_twice;
 use crate::error::check_length;
 use crate::likelihood::Law;
 use crate::simd::{Lanes, Simd};
@@ -80,29 +80,26 @@ impl Component {
         // Twice the probability of each side of the mode.
         let (near, far) = ((1.0 + sign * law.tanh) as f32, (1.0 - sign * law.tanh) as f32);
         let peak = law.ln_peak.exp() as f32;
-        dispatch!(
-            backend,
-            twice | simd | {
-                sweep(
-                    simd,
-                    reads,
-                    [mass, density],
-                    #[inline(always)]
-                    |_, values, [mass, density]| {
-                        let (z, inverse_scale) = self.standardise(values, has_spread);
-                        let distance = z.abs().at_most(1e17);
-                        let ratio = distance * inverse_dof * distance;
-                        let decay = (ratio.ln_1p() * power).exp();
-                        let inverse = (distance + PIVOT).recip();
-                        let beyond = self.chebyshev((distance - PIVOT) * inverse) * inverse * decay;
-                        let inside = (z * sign as f32).gt(0.0);
-                        *mass = *mass + inside.select(beyond * near, beyond.mul_add(-far, 1.0));
-                        *density = (decay / (ratio + 1.0)).mul_add(inverse_scale * peak, *density);
-                        []
-                    },
-                )
-            }
-        );
+        dispatch_twice!(backend, |simd| {
+            sweep(
+                simd,
+                reads,
+                [mass, density],
+                #[inline(always)]
+                |_, values, [mass, density]| {
+                    let (z, inverse_scale) = self.standardise(values, has_spread);
+                    let distance = z.abs().at_most(1e17);
+                    let ratio = distance * inverse_dof * distance;
+                    let decay = (ratio.ln_1p() * power).exp();
+                    let inverse = (distance + PIVOT).recip();
+                    let beyond = self.chebyshev((distance - PIVOT) * inverse) * inverse * decay;
+                    let inside = (z * sign as f32).gt(0.0);
+                    *mass = *mass + inside.select(beyond * near, beyond.mul_add(-far, 1.0));
+                    *density = (decay / (ratio + 1.0)).mul_add(inverse_scale * peak, *density);
+                    []
+                },
+            )
+        });
         Ok(())
     }
 
@@ -119,27 +116,23 @@ impl Component {
         [peak, total]: [&mut [f32]; 2],
     ) -> Result<(), Error> {
         let (reads, has_spread) = split(outputs, at, [peak.len(), total.len()])?;
-        dispatch!(
-            backend,
-            twice | simd | {
-                sweep(
-                    simd,
-                    reads,
-                    [peak, total],
-                    #[inline(always)]
-                    |_, values, [peak, total]| {
-                        let (z, inverse_scale) = self.standardise(values, has_spread);
-                        let value =
-                            self.law.density(z).0 + inverse_scale.ln() + self.law.ln_peak as f32;
-                        let smaller = (-(value - *peak).abs()).exp();
-                        *total =
-                            value.gt(*peak).select(total.mul_add(smaller, 1.0), *total + smaller);
-                        *peak = peak.at_least(value);
-                        []
-                    },
-                )
-            }
-        );
+        dispatch_twice!(backend, |simd| {
+            sweep(
+                simd,
+                reads,
+                [peak, total],
+                #[inline(always)]
+                |_, values, [peak, total]| {
+                    let (z, inverse_scale) = self.standardise(values, has_spread);
+                    let value =
+                        self.law.density(z).0 + inverse_scale.ln() + self.law.ln_peak as f32;
+                    let smaller = (-(value - *peak).abs()).exp();
+                    *total = value.gt(*peak).select(total.mul_add(smaller, 1.0), *total + smaller);
+                    *peak = peak.at_least(value);
+                    []
+                },
+            )
+        });
         Ok(())
     }
 

@@ -4,7 +4,7 @@
 //! thousandths. So u is kept as a whole number and a fraction, and neither sinh u nor σ is formed:
 //! θ = exp(ln σ + excess) × sinh(u ∓ excess), where the excess is what |u| has beyond 40.
 
-use crate::backend::dispatch;
+use crate::backend::{dispatch, dispatch_twice};
 use crate::density::{Form, Shape};
 use crate::error::{check_length, check_range};
 use crate::prior::check_ln_scale;
@@ -176,31 +176,28 @@ impl Particle {
     pub fn weigh(&mut self) -> f64 {
         let (backend, Shape { form, ln_peak, .. }) = (self.backend, self.shape);
         let Fields { ln_scales, whole, fraction, force, weights, stretch, .. } = self.fields();
-        let [sum] = dispatch!(
-            backend,
-            twice | simd | {
-                sweep(
-                    simd,
-                    [ln_scales, whole, fraction],
-                    [weights, stretch, force],
-                    #[inline(always)]
-                    |_, [ln_scale, whole, fraction], [weight, stretch, force]| {
-                        let excess = (whole.abs() - LARGEST_ANGLE).at_least(0.0);
-                        let (sinh, cosh) = (whole.within(LARGEST_ANGLE) + fraction).sinh_cosh();
-                        let scale = (ln_scale + excess).exp();
-                        *stretch = (scale * cosh).flush();
-                        *weight = (scale * sinh).flush();
-                        if let Form::SinhNormal = form {
-                            *force = -(whole + fraction);
-                            return [*force * *force * -0.5];
-                        }
-                        let (value, slope) = form.at(sinh, excess);
-                        *force = slope.mul_add(cosh, sinh / cosh);
-                        [value + cosh.ln() + excess]
-                    },
-                )
-            }
-        );
+        let [sum] = dispatch_twice!(backend, |simd| {
+            sweep(
+                simd,
+                [ln_scales, whole, fraction],
+                [weights, stretch, force],
+                #[inline(always)]
+                |_, [ln_scale, whole, fraction], [weight, stretch, force]| {
+                    let excess = (whole.abs() - LARGEST_ANGLE).at_least(0.0);
+                    let (sinh, cosh) = (whole.within(LARGEST_ANGLE) + fraction).sinh_cosh();
+                    let scale = (ln_scale + excess).exp();
+                    *stretch = (scale * cosh).flush();
+                    *weight = (scale * sinh).flush();
+                    if let Form::SinhNormal = form {
+                        *force = -(whole + fraction);
+                        return [*force * *force * -0.5];
+                    }
+                    let (value, slope) = form.at(sinh, excess);
+                    *force = slope.mul_add(cosh, sinh / cosh);
+                    [value + cosh.ln() + excess]
+                },
+            )
+        });
         sum + self.len() as f64 * ln_peak
     }
 
@@ -245,22 +242,19 @@ impl Particle {
         let (keep, pull, noise) = (blend.velocity as f32, blend.force as f32, noise as f32);
         let backend = self.backend;
         let Fields { velocity, force, .. } = self.fields();
-        let [velocity, cross, force] = dispatch!(
-            backend,
-            twice | simd | {
-                sweep(
-                    simd,
-                    [force],
-                    [velocity],
-                    #[inline(always)]
-                    |index, [force], [velocity]| {
-                        let draw = stream.draw(simd, Form::Gaussian, index);
-                        *velocity = draw.mul_add(noise, velocity.mul_add(keep, force * pull));
-                        [*velocity * *velocity, *velocity * force, force * force]
-                    },
-                )
-            }
-        );
+        let [velocity, cross, force] = dispatch_twice!(backend, |simd| {
+            sweep(
+                simd,
+                [force],
+                [velocity],
+                #[inline(always)]
+                |index, [force], [velocity]| {
+                    let draw = stream.draw(simd, Form::Gaussian, index);
+                    *velocity = draw.mul_add(noise, velocity.mul_add(keep, force * pull));
+                    [*velocity * *velocity, *velocity * force, force * force]
+                },
+            )
+        });
         Products { velocity, cross, force }
     }
 }

@@ -3,7 +3,7 @@
 //!
 //! A value's counter is its index, so its bits do not depend on the backend or on any other value.
 
-use crate::backend::dispatch;
+use crate::backend::dispatch_twice;
 use crate::density::Form;
 use crate::error::check_range;
 use crate::simd::{Lanes, Simd, Words};
@@ -35,21 +35,18 @@ impl Stream {
         let len = out.len() as f64;
         check_range("the number of draws", len, len <= 2f64.powi(32), "at most 2^32")?;
         let form = density.shape()?.form;
-        dispatch!(
-            backend,
-            twice | simd | {
-                sweep(
-                    simd,
-                    [],
-                    [out],
-                    #[inline(always)]
-                    |index, [], [draw]| {
-                        *draw = self.draw(simd, form, index);
-                        []
-                    },
-                )
-            }
-        );
+        dispatch_twice!(backend, |simd| {
+            sweep(
+                simd,
+                [],
+                [out],
+                #[inline(always)]
+                |index, [], [draw]| {
+                    *draw = self.draw(simd, form, index);
+                    []
+                },
+            )
+        });
         Ok(())
     }
 
@@ -118,13 +115,10 @@ mod tests {
                 let expected = reference::draw(density, pair).unwrap();
                 for backend in Backend::available() {
                     let mut found = [f32::NAN];
-                    dispatch!(
-                        backend,
-                        twice | simd | {
-                            form.transform([simd.word(pair[0]), simd.word(pair[1])])
-                                .store_some(&mut found)
-                        }
-                    );
+                    dispatch_twice!(backend, |simd| {
+                        form.transform([simd.word(pair[0]), simd.word(pair[1])])
+                            .store_some(&mut found)
+                    });
                     let error = (f64::from(found[0]) - expected).abs();
                     assert!(
                         error <= 1e-5 * expected.abs() + 1e-4,

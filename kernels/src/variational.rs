@@ -6,7 +6,7 @@
 use std::f32::consts::LOG2_E;
 
 use crate::adam::direction;
-use crate::backend::dispatch;
+use crate::backend::dispatch_twice;
 use crate::density::Form;
 use crate::error::check_length;
 use crate::prior::check_ln_scale;
@@ -111,22 +111,19 @@ impl MeanField {
         check_length("weights", weights.len(), self.noise.len())?;
         let form = self.form;
         let (reads, updates) = ([&*self.locations, &self.ln_spreads], [&mut *self.noise, weights]);
-        dispatch!(
-            self.backend,
-            twice | simd | {
-                sweep(
-                    simd,
-                    reads,
-                    updates,
-                    #[inline(always)]
-                    |index, [location, ln_spread], [noise, weight]| {
-                        *noise = stream.draw(simd, form, index);
-                        *weight = ln_spread.exp().mul_add(*noise, location).flush();
-                        []
-                    },
-                )
-            }
-        );
+        dispatch_twice!(self.backend, |simd| {
+            sweep(
+                simd,
+                reads,
+                updates,
+                #[inline(always)]
+                |index, [location, ln_spread], [noise, weight]| {
+                    *noise = stream.draw(simd, form, index);
+                    *weight = ln_spread.exp().mul_add(*noise, location).flush();
+                    []
+                },
+            )
+        });
         Ok(())
     }
 
@@ -145,46 +142,41 @@ impl MeanField {
         let (form, reads) = (self.form, [&*self.noise, &self.ln_scales]);
         let [a, b, c, d] = &mut self.moments;
         let updates = [gradient, &mut self.locations, &mut self.ln_spreads, a, b, c, d];
-        let [divergence] = dispatch!(
-            self.backend,
-            twice | simd | {
-                sweep(
-                    simd,
-                    reads,
-                    updates,
-                    #[inline(always)]
-                    |_, [noise, ln_scale], [gradient, location, ln_spread, a, b, c, d]| {
-                        let of_location =
-                            location.abs().gt(0.0).select(location.exponent(), f32::MIN);
-                        let exponent = (*ln_spread * LOG2_E).round().at_least(of_location);
-                        let unit = exponent.at_least(-127.0).power_of_two();
-                        let centre = *location * (-exponent).at_most(126.0).power_of_two();
-                        let spread = ln_spread.minus_ln2_times(exponent).at_least(-27.0).exp();
-                        let stride = centre.mul_add(centre, spread * spread * 9.0).sqrt();
-                        let stride = stride
-                            .at_most((-exponent).within(126.0).power_of_two() * LARGEST_STRIDE);
+        let [divergence] = dispatch_twice!(self.backend, |simd| {
+            sweep(
+                simd,
+                reads,
+                updates,
+                #[inline(always)]
+                |_, [noise, ln_scale], [gradient, location, ln_spread, a, b, c, d]| {
+                    let of_location = location.abs().gt(0.0).select(location.exponent(), f32::MIN);
+                    let exponent = (*ln_spread * LOG2_E).round().at_least(of_location);
+                    let unit = exponent.at_least(-127.0).power_of_two();
+                    let centre = *location * (-exponent).at_most(126.0).power_of_two();
+                    let spread = ln_spread.minus_ln2_times(exponent).at_least(-27.0).exp();
+                    let stride = centre.mul_add(centre, spread * spread * 9.0).sqrt();
+                    let stride =
+                        stride.at_most((-exponent).within(126.0).power_of_two() * LARGEST_STRIDE);
 
-                        let gap = -ln_scale.minus_ln2_times(exponent);
-                        let ratio = gap.at_most(LARGEST_GAP).exp();
-                        let z = (spread.mul_add(noise, centre) * ratio).within(1e17);
-                        let (prior, prior_slope) = form.at(z, (gap - LARGEST_GAP).at_least(0.0));
-                        let (own, own_slope) = form.at(noise, simd.splat(0.0));
+                    let gap = -ln_scale.minus_ln2_times(exponent);
+                    let ratio = gap.at_most(LARGEST_GAP).exp();
+                    let z = (spread.mul_add(noise, centre) * ratio).within(1e17);
+                    let (prior, prior_slope) = form.at(z, (gap - LARGEST_GAP).at_least(0.0));
+                    let (own, own_slope) = form.at(noise, simd.splat(0.0));
 
-                        let by_divergence = prior_slope.mul_add(ratio, -own_slope / spread);
-                        let by_weight = by_divergence.mul_add(rates.divergence, *gradient * unit);
-                        let divergence = (own - prior) + (ln_scale - *ln_spread);
-                        let step = direction(by_weight * stride, a, b) * (stride * unit);
-                        *location = step.mul_add(rates.location, *location).flush();
-                        let step = direction(by_weight * spread * noise, c, d);
-                        let moved = step.mul_add(rates.ln_spread, *ln_spread);
-                        *ln_spread =
-                            moved.at_least(MIN_LN_SCALE as f32).at_most(MAX_LN_SCALE as f32);
-                        *gradient = simd.splat(0.0);
-                        [divergence]
-                    },
-                )
-            }
-        );
+                    let by_divergence = prior_slope.mul_add(ratio, -own_slope / spread);
+                    let by_weight = by_divergence.mul_add(rates.divergence, *gradient * unit);
+                    let divergence = (own - prior) + (ln_scale - *ln_spread);
+                    let step = direction(by_weight * stride, a, b) * (stride * unit);
+                    *location = step.mul_add(rates.location, *location).flush();
+                    let step = direction(by_weight * spread * noise, c, d);
+                    let moved = step.mul_add(rates.ln_spread, *ln_spread);
+                    *ln_spread = moved.at_least(MIN_LN_SCALE as f32).at_most(MAX_LN_SCALE as f32);
+                    *gradient = simd.splat(0.0);
+                    [divergence]
+                },
+            )
+        });
         Ok(divergence)
     }
 }
