@@ -7,6 +7,7 @@
 //! |---|---|
 //! | One fully connected layer, forward and backward | [`Layer`] |
 //! | A whole network: predictions, or the log likelihood and its gradient | [`Network`] |
+//! | Any other loss, and gradients in the inputs | [`Network::backpropagate`] |
 //! | The heavy-tailed log prior and its gradient | [`Prior`] |
 //! | Heavy-tailed random numbers | [`Stream`] |
 //! | The elementwise steps of a sampler, of variational Bayes and of Adam | [`Particle`], [`MeanField`], [`Adam`] |
@@ -28,6 +29,7 @@ mod dots;
 mod error;
 mod layer;
 mod likelihood;
+mod loss;
 mod math;
 mod mixture;
 mod network;
@@ -56,6 +58,7 @@ pub use dormant::Pruned;
 pub use error::Error;
 pub use layer::{Activation, Layer};
 pub use likelihood::{Fit, Likelihood, Noise};
+pub use loss::{Gradients, Loss};
 pub use mixture::{Component, Tail};
 pub use network::Network;
 pub use particle::{Blend, Particle, Products};

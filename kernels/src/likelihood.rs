@@ -133,9 +133,8 @@ impl Likelihood {
         if outputs.len() != targets.len() {
             check_length("outputs", outputs.len(), 2 * targets.len())?;
         }
-        let (terms, mut sums) = (self.terms()?, Sums::default());
-        dispatch!(backend, |simd| terms.differentiate(simd, outputs, targets, &mut sums));
-        Ok(terms.fit(&sums))
+        let terms = self.terms()?;
+        Ok(terms.fit(&terms.differentiate(backend, outputs, targets)))
     }
 
     pub(crate) fn terms(&self) -> Result<Terms, Error> {
@@ -155,17 +154,25 @@ pub(crate) struct Terms {
 #[derive(Default)]
 pub(crate) struct Sums(usize, [f64; 6]);
 
+impl Sums {
+    pub fn add(&mut self, other: &Sums) {
+        self.0 += other.0;
+        for (sum, total) in self.1.iter_mut().zip(other.1) {
+            *sum += total;
+        }
+    }
+}
+
 impl Terms {
+    /// Replaces each of one or two outputs for each target by the derivative in it.
+    pub fn differentiate(&self, backend: Backend, outputs: &mut [f32], targets: &[f32]) -> Sums {
+        Sums(targets.len(), dispatch!(backend, |simd| self.sweep_rows(simd, outputs, targets)))
+    }
+
     #[inline(always)]
-    pub fn differentiate<S: Simd>(
-        &self,
-        simd: S,
-        outputs: &mut [f32],
-        targets: &[f32],
-        sums: &mut Sums,
-    ) {
+    fn sweep_rows<S: Simd>(&self, simd: S, outputs: &mut [f32], targets: &[f32]) -> [f64; 6] {
         let (means, spreads) = outputs.split_at_mut(targets.len());
-        let totals = if spreads.is_empty() {
+        if spreads.is_empty() {
             let scale = self.scale(simd.splat(0.0));
             sweep(
                 simd,
@@ -186,10 +193,6 @@ impl Terms {
                     terms
                 },
             )
-        };
-        sums.0 += targets.len();
-        for (sum, total) in sums.1.iter_mut().zip(totals) {
-            *sum += total;
         }
     }
 
@@ -221,10 +224,13 @@ impl Terms {
         (terms, (by_scale * self.weight as f32).flush())
     }
 
+    pub fn log_likelihood(&self, &Sums(rows, [value, ln_scale, ..]): &Sums) -> f64 {
+        self.weight * (value - ln_scale + rows as f64 * self.law.ln_peak)
+    }
+
     pub fn fit(&self, sums: &Sums) -> Fit {
-        let (rows, [value, ln_scale, by_scale, by_shift, by_stretch, by_side]) =
-            (sums.0 as f64, sums.1);
-        let Law { noise: Noise { dof, .. }, shape, mean, mean_slope, ln_peak, tanh, .. } = self.law;
+        let (rows, [value, _, by_scale, by_shift, by_stretch, by_side]) = (sums.0 as f64, sums.1);
+        let Law { noise: Noise { dof, .. }, shape, mean, mean_slope, tanh, .. } = self.law;
         let by_dof = match shape.form {
             Form::Student { .. } => {
                 let mean_slope = mean * (shape.ln_peak_slope - 1.0 / (dof * (dof - 1.0)));
@@ -235,7 +241,7 @@ impl Terms {
         };
         let by_skew = by_shift * mean_slope - by_side - rows * tanh;
         Fit {
-            log_likelihood: self.weight * (value - ln_scale + rows * ln_peak),
+            log_likelihood: self.log_likelihood(sums),
             noise_gradient: [by_scale, by_dof, by_skew].map(|slope| self.weight * slope),
         }
     }

@@ -105,6 +105,26 @@ impl<'a> Panel<'a> {
         }
     }
 
+    /// Copies some rows to the start of a row-major matrix, one value at a time.
+    #[inline]
+    pub fn read_rows(self, rows: Range<usize>, matrix: &mut [f32]) {
+        for (row, to) in rows.zip(matrix.chunks_mut(self.units)) {
+            for (value, strip) in to.iter_mut().zip(&self.group(row / STRIP)[1..]) {
+                *value = strip.0[row % STRIP];
+            }
+        }
+    }
+
+    /// Copies the rows from `first` on to a row-major matrix. Only whole groups go by vectors.
+    #[cfg_attr(not(unoptimised), inline(always))]
+    pub fn to_rows_from<S: Isa>(self, simd: S, first: usize, matrix: &mut [f32]) {
+        let aligned = first.next_multiple_of(STRIP).min(self.rows);
+        self.read_rows(first..aligned, matrix);
+        let strips = &self.strips[strips_for(aligned, self.units)..];
+        Panel { strips, rows: self.rows - aligned, ..self }
+            .to_rows(simd, &mut matrix[(aligned - first) * self.units..]);
+    }
+
     /// Copies the panel to a row-major matrix.
     #[cfg_attr(not(unoptimised), inline(always))]
     pub fn to_rows<S: Isa>(self, simd: S, matrix: &mut [f32]) {

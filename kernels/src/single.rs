@@ -4,9 +4,8 @@ use std::ops::Range;
 
 use crate::backend::dispatch;
 use crate::error::check_length;
-use crate::likelihood::{Sums, Terms};
 use crate::panel::grown;
-use crate::{Activation, Batch, Error, Network, Table, Workspace, row};
+use crate::{Activation, Error, Gradients, Loss, Network, Table, Workspace, row};
 
 impl Network {
     /// Writes the outputs for one row of inputs. It reads only the weights of units that are on.
@@ -69,22 +68,21 @@ impl Network {
         transpose(&from[..outputs.len()], self.outputs(), outputs);
     }
 
-    /// [`Network::gradient`] for a few rows.
-    pub(crate) fn gradient_of_few(
+    /// [`Network::backpropagate`] for a few rows. These kernels flush the deltas as they read them.
+    pub(crate) fn backpropagate_few(
         &self,
         workspace: &mut Workspace,
         weights: &[f32],
-        (batch, rows): (Batch, Range<usize>),
-        terms: &Terms,
-        gradient: &mut [f32],
-    ) -> Sums {
+        (table, rows): (&Table, Range<usize>),
+        loss: &mut dyn Loss,
+        Gradients { weights: mut dweights, inputs: mut dx }: Gradients,
+    ) -> Result<f64, Error> {
         let Workspace { backend, values, few, .. } = workspace;
         let (count, size) = (rows.len(), rows.len() * self.widest());
         let kept = count * self.widths.iter().sum::<usize>();
         let (activations, deltas) = grown(values, kept + 2 * size, 0.0).split_at_mut(kept);
         let (mut from, mut to) = deltas.split_at_mut(size);
-        batch.table.read_rows(rows.clone(), activations);
-        let mut sums = Sums::default();
+        table.read_rows(rows.clone(), activations);
         dispatch!(backend, |simd| {
             // Where the current layer's weights and inputs start.
             let (mut own, mut below) = (0, 0);
@@ -102,19 +100,27 @@ impl Network {
             }
             let outputs = &mut to[..count * self.outputs()];
             transpose(&activations[below..], self.outputs(), outputs);
-            terms.differentiate(simd, outputs, &batch.targets[rows], &mut sums);
+            let total = loss.differentiate(rows, outputs)?;
+            if dweights.is_none() && dx.is_none() {
+                return Ok(total);
+            }
             transpose(outputs, count, from);
             for (index, layer) in self.layers().enumerate().rev() {
                 (own, below) = (own - layer.weights(), below - count * layer.inputs);
                 let x = (&activations[below..][..count * layer.inputs], count);
-                layer.add_gradient_of_few(simd, few, x, from, &mut gradient[own..]);
-                if index > 0 {
-                    layer.backward_few(simd, few, &weights[own..], x, from, (to, Activation::Relu));
-                    std::mem::swap(&mut from, &mut to);
+                if let Some(dweights) = &mut dweights {
+                    layer.add_gradient_of_few(simd, few, x, from, &mut dweights[own..]);
                 }
+                let passed_back = match &mut dx {
+                    _ if index > 0 => (&mut *to, Activation::Relu),
+                    Some(dx) => (&mut **dx, Activation::Identity),
+                    None => break,
+                };
+                layer.backward_few(simd, few, &weights[own..], x, from, passed_back);
+                std::mem::swap(&mut from, &mut to);
             }
-        });
-        sums
+            Ok(total)
+        })
     }
 }
 

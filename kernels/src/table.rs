@@ -74,12 +74,7 @@ impl Table {
 
     /// Copies some rows to the start of a row-major matrix.
     pub(crate) fn read_rows(&self, rows: Range<usize>, to: &mut [f32]) {
-        for (row, to) in rows.zip(to.chunks_mut(self.columns)) {
-            let strips = self.panel(0, self.rows).group(row / STRIP);
-            for (value, strip) in to.iter_mut().zip(&strips[1..]) {
-                *value = strip.0[row % STRIP];
-            }
-        }
+        self.panel(0, self.rows).read_rows(rows, to);
     }
 
     /// The rows from the start of group `group` up to row `end`.

@@ -3,6 +3,7 @@
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 use std::hint::black_box;
+use std::ops::Range;
 
 use heavytail_kernels::*;
 
@@ -64,6 +65,10 @@ fn layers_and_networks_allocate_only_at_first() -> Result<(), Error> {
                 let (range, y) = (0..rows, &mut y[..2 * rows]);
                 let batch = Batch { table: &table, targets: &targets, rows: &[range] };
                 network.gradient(workspace, &weights, batch, &LIKELIHOOD, &mut gradient)?;
+                let inputs = Some(&mut dx[..5 * rows]);
+                let gradients = Gradients { weights: Some(&mut gradient), inputs };
+                let loss = &mut |_: Range<usize>, _: &mut [f32]| 0.0;
+                network.backpropagate(workspace, &weights, &table, batch.rows, loss, gradients)?;
                 network.predict(workspace, &weights, &table, 0..rows, y)?;
                 let (x, dx) = (&x[..5 * rows], Some((&mut dx[..5 * rows], Activation::Relu)));
                 layer.forward(workspace, &weights[..12], x, Activation::Relu, y)?;

@@ -6,7 +6,7 @@
 //! | Kernel | Reference |
 //! |---|---|
 //! | [`Layer`](crate::Layer) | [`forward`], [`backward`] |
-//! | [`Network`](crate::Network) | [`predict`], [`gradient`] |
+//! | [`Network`](crate::Network) | [`predict`], [`gradient`], [`backpropagate`] |
 //! | [`Pruned`](crate::Pruned) | [`effects`] |
 //! | [`Likelihood`](crate::Likelihood) | [`log_likelihood`] |
 //! | [`Component`](crate::Component) | [`log_densities`], [`tails`] |
@@ -32,7 +32,7 @@ mod random;
 mod variational;
 
 pub use density::{cdf, log_prior, quantile};
-pub use network::{backward, effects, forward, gradient, predict};
+pub use network::{backpropagate, backward, effects, forward, gradient, predict};
 pub use noise::{log_densities, log_likelihood, tails};
 pub use particle::Coordinate;
 pub use random::{draw, words};

@@ -112,18 +112,36 @@ pub fn gradient(
     targets: &[f64],
     likelihood: &Likelihood,
 ) -> Result<(Fit, Vec<f64>), Error> {
-    let (layers, outputs) = (split(network, weights)?, network.outputs());
+    let outputs = network.outputs();
     check_range("the number of outputs", outputs as f64, outputs <= 2, "1 or 2")?;
+    let predictions = predict(network, weights, x)?;
+    check_length("targets", targets.len(), predictions.len() / outputs)?;
+    let (fit, slopes) = log_likelihood(likelihood, &predictions, targets)?;
+    Ok((fit, backpropagate(network, weights, x, &slopes)?.0))
+}
+
+/// The gradients `(dweights, dx)` of [`Network::backpropagate`], for a loss with the derivatives
+/// `slopes` in the outputs. They are in the order that [`predict`] gives.
+///
+/// # Errors
+/// If a slice has the wrong length.
+pub fn backpropagate(
+    network: &Network,
+    weights: &[f64],
+    x: &[f64],
+    slopes: &[f64],
+) -> Result<(Vec<f64>, Vec<f64>), Error> {
+    let layers = split(network, weights)?;
     let (inputs, top) = activations(&layers, x)?;
-    check_length("targets", targets.len(), top.len() / outputs)?;
-    let (fit, slopes) = log_likelihood(likelihood, &transpose(&top, outputs), targets)?;
-    let (mut gradient, mut dy) = (Vec::new(), transpose(&slopes, targets.len()));
-    for (&(layer, weights), x) in layers.iter().zip(&inputs).rev() {
+    check_length("slopes", slopes.len(), top.len())?;
+    let (mut gradient, mut dy) = (Vec::new(), transpose(slopes, x.len() / network.inputs()));
+    for (index, (&(layer, weights), x)) in layers.iter().zip(&inputs).enumerate().rev() {
+        let made_x = if index == 0 { Activation::Identity } else { Activation::Relu };
         let dweights;
-        (dweights, dy) = backward(layer, weights, x, &dy, Activation::Relu)?;
+        (dweights, dy) = backward(layer, weights, x, &dy, made_x)?;
         gradient = [dweights, gradient].concat();
     }
-    Ok((fit, gradient))
+    Ok((gradient, dy))
 }
 
 /// For each unit of each hidden layer, a bound on how far silencing it moves an output, while each

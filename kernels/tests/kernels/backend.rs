@@ -70,6 +70,9 @@ fn run_everything(backend: Backend, weight: f32) -> Result<(), Error> {
         let batch =
             Batch { table: &table, targets: &ones[..10], rows: &[Range { start: 0, end: rows }] };
         network.gradient(&mut workspace, &weights, batch, &likelihood, &mut out)?;
+        let gradients = Gradients { weights: None, inputs: Some(&mut out[..9 * rows]) };
+        let loss = &mut |_: Range<usize>, _: &mut [f32]| 0.0;
+        network.backpropagate(&mut workspace, &weights, &table, batch.rows, loss, gradients)?;
     }
     network.predict(&mut workspace, &weights, &table, 0..10, &mut out[..20])?;
     network.predict_row(&mut workspace, &weights, &ones[..9], &mut out[..2])?;

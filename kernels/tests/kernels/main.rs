@@ -2,6 +2,7 @@
 
 mod backend;
 mod layer;
+mod loss;
 mod mixture;
 mod network;
 mod noise;

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::slice;
 
 use approx::assert_relative_eq;
-use heavytail_kernels::Activation::Relu;
+use heavytail_kernels::Activation::{Identity, Relu};
 use heavytail_kernels::*;
 use proptest::collection::vec;
 use proptest::prelude::*;
@@ -28,13 +28,13 @@ pub fn poison(workspace: &mut Workspace) {
     }
 }
 
-fn networks(outputs: Range<usize>) -> impl Strategy<Value = Network> {
+pub fn networks(outputs: Range<usize>) -> impl Strategy<Value = Network> {
     (vec(select(UNITS), 1..5), outputs)
         .prop_map(|(widths, outputs)| Network::new(&[widths, vec![outputs]].concat()).unwrap())
 }
 
 /// A number of rows, and ranges inside it: all of them, a few, or any.
-fn ranges() -> impl Strategy<Value = (usize, Vec<Range<usize>>)> {
+pub fn ranges() -> impl Strategy<Value = (usize, Vec<Range<usize>>)> {
     prop_oneof![select(ROWS), 513..1100usize].prop_flat_map(|rows| {
         let span = move |most: usize| {
             (0..=rows, 0..=most).prop_map(move |(start, len)| start..rows.min(start + len))
@@ -44,35 +44,46 @@ fn ranges() -> impl Strategy<Value = (usize, Vec<Range<usize>>)> {
 }
 
 /// Weights that keep activations near 1.
-fn weights(network: &Network, source: &mut Source) -> Vec<f32> {
+pub fn weights(network: &Network, source: &mut Source) -> Vec<f32> {
     let fill =
         |layer: Layer| source.uniform(layer.weights(), (layer.inputs() as f32).sqrt().recip());
     network.layers().flat_map(fill).collect()
 }
 
-fn rows_of(matrix: &[f32], columns: usize, ranges: &[Range<usize>]) -> Vec<f64> {
+pub fn rows_of(matrix: &[f32], columns: usize, ranges: &[Range<usize>]) -> Vec<f64> {
     ranges
         .iter()
         .flat_map(|rows| widen(&matrix[rows.start * columns..rows.end * columns]))
         .collect()
 }
 
-/// For each weight, the sum of the magnitudes of the terms of its gradient.
-fn gradient_sizes(network: &Network, mut weights: &[f64], x: &[f64], slopes: &[f64]) -> Vec<f64> {
+/// Rounds to multiples of 1/`parts`.
+pub fn snap(values: Vec<f32>, parts: f32) -> Vec<f32> {
+    values.iter().map(|value| (value * parts).round() / parts).collect()
+}
+
+/// For each weight and each input, the sum of the magnitudes of the terms of its gradient.
+pub fn gradient_sizes(
+    network: &Network,
+    mut weights: &[f64],
+    x: &[f64],
+    slopes: &[f64],
+) -> (Vec<f64>, Vec<f64>) {
     let (mut stack, mut top) = (Vec::new(), x.to_vec());
-    for layer in network.layers() {
+    for (index, layer) in network.layers().enumerate() {
         let own = weights.split_off(..layer.weights()).unwrap();
-        stack.push((layer, magnitudes(own), magnitudes(&top)));
+        let made_x = if index == 0 { Identity } else { Relu };
+        stack.push((layer, magnitudes(own), magnitudes(&top), made_x));
         top = reference::forward(layer, own, &top, Relu).unwrap();
     }
     let (outputs, rows) = (network.outputs(), x.len() / network.inputs());
     let size = |k: usize| 1.0 + slopes[k % outputs * rows + k / outputs].abs();
     let (mut sizes, mut dy) = (Vec::new(), (0..slopes.len()).map(size).collect::<Vec<_>>());
-    for (layer, weights, x) in stack.into_iter().rev() {
-        let (own, dx) = reference::backward(layer, &weights, &x, &dy, Relu).unwrap();
+    for (layer, weights, x, made_x) in stack.into_iter().rev() {
+        let (own, dx) = reference::backward(layer, &weights, &x, &dy, made_x).unwrap();
         (sizes, dy) = ([own, sizes].concat(), dx);
     }
-    sizes
+    (sizes, dy)
 }
 
 proptest! {
@@ -112,16 +123,13 @@ proptest! {
         (rows, ranges) in ranges(),
         mut source in sources(),
     ) {
-        let snap = |values: Vec<f32>, parts: f32| -> Vec<f32> {
-            values.iter().map(|value| (value * parts).round() / parts).collect()
-        };
         let (inputs, weights) = (network.inputs(), snap(weights(&network, &mut source), 16.0));
         let (x, y) = (snap(source.uniform(rows * inputs, 1.0), 4.0), source.uniform(rows, 3.0));
         let (w, chosen, targets) = (widen(&weights), rows_of(&x, inputs, &ranges), rows_of(&y, 1, &ranges));
         let (fit, gradient) = reference::gradient(&network, &w, &chosen, &targets, &SKEWED).unwrap();
         let outputs = reference::predict(&network, &w, &chosen).unwrap();
         let (_, slopes) = reference::log_likelihood(&SKEWED, &outputs, &targets).unwrap();
-        let sizes = gradient_sizes(&network, &w, &chosen, &slopes);
+        let (sizes, _) = gradient_sizes(&network, &w, &chosen, &slopes);
         let [gradient, sizes] = [gradient, sizes].map(|all| all.iter().map(|g| g + 1.0).collect::<Vec<_>>());
 
         let table = Table::new(&x, inputs).unwrap();
@@ -220,6 +228,8 @@ fn the_reference_takes_only_lengths_that_fit() {
         let (w, matrix, targets) = (&zeros[..weights], &zeros[..x], &zeros[..y]);
         let gradient = reference::gradient(&network, w, matrix, targets, &SKEWED);
         assert_eq!(gradient.is_ok(), weights == 7 && x == 2 * y);
+        let gradients = reference::backpropagate(&network, w, matrix, targets);
+        assert_eq!(gradients.is_ok(), weights == 7 && x % 2 == 0 && x == y);
         assert_eq!(reference::predict(&network, w, matrix).is_ok(), weights == 7 && x % 2 == 0);
         assert_eq!(reference::effects(&network, w, matrix).is_ok(), weights == 7 && x == 2);
         let tails = reference::tails(SKEWED.noise, matrix, targets, Tail::Upper);
