@@ -2,10 +2,8 @@
 
 use std::fmt;
 
-use crate::Error;
-use crate::simd::portable::Portable;
-#[cfg(target_arch = "x86_64")]
-use crate::simd::{avx2::Avx2, avx512::Avx512};
+use crate::error::Error;
+use crate::simd::Token;
 
 /// An instruction set that this processor has. The default is the fastest.
 ///
@@ -19,26 +17,10 @@ use crate::simd::{avx2::Avx2, avx512::Avx512};
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Backend(pub(crate) Token);
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Token {
-    Portable(Portable),
-    #[cfg(target_arch = "x86_64")]
-    Avx2(Avx2),
-    #[cfg(target_arch = "x86_64")]
-    Avx512(Avx512),
-}
-
 impl Backend {
     /// Every backend that this processor has, fastest first.
     pub fn available() -> impl Iterator<Item = Backend> {
-        let tokens = [
-            #[cfg(target_arch = "x86_64")]
-            Avx512::detect().map(Token::Avx512),
-            #[cfg(target_arch = "x86_64")]
-            Avx2::detect().map(Token::Avx2),
-            Some(Token::Portable(Portable)),
-        ];
-        tokens.into_iter().flatten().map(Backend)
+        Token::available().map(Backend)
     }
 
     /// The backend called `"avx512"`, `"avx2"` or `"portable"`.
@@ -53,19 +35,13 @@ impl Backend {
 
     /// The name that [`Backend::named`] takes.
     pub fn name(self) -> &'static str {
-        match self.0 {
-            Token::Portable(_) => "portable",
-            #[cfg(target_arch = "x86_64")]
-            Token::Avx2(_) => "avx2",
-            #[cfg(target_arch = "x86_64")]
-            Token::Avx512(_) => "avx512",
-        }
+        self.0.name()
     }
 }
 
 impl Default for Backend {
     fn default() -> Self {
-        Backend::available().next().unwrap_or(Backend(Token::Portable(Portable)))
+        Backend::available().next().unwrap_or(Backend(Token::PORTABLE))
     }
 }
 
@@ -79,23 +55,8 @@ impl fmt::Debug for Backend {
 macro_rules! dispatch {
     ($backend:expr, |$simd:ident| $body:expr) => {{
         #[allow(unused_imports)]
-        use $crate::{backend::Token, simd::Isa, simd::Simd};
-        match $backend.0 {
-            Token::Portable($simd) => $simd.enable(
-                #[inline(always)]
-                || $body,
-            ),
-            #[cfg(target_arch = "x86_64")]
-            Token::Avx2($simd) => $simd.enable(
-                #[inline(always)]
-                || $body,
-            ),
-            #[cfg(target_arch = "x86_64")]
-            Token::Avx512($simd) => $simd.enable(
-                #[inline(always)]
-                || $body,
-            ),
-        }
+        use $crate::simd::{Isa, Simd};
+        $crate::simd::with_token!($backend.0, |$simd| $body)
     }};
 }
 pub(crate) use dispatch;

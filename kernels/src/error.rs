@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::Backend;
+use crate::simd::Token;
 
 /// An argument that a kernel cannot work with.
 #[derive(Clone, Debug, PartialEq)]
@@ -37,7 +37,7 @@ impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Error::Backend { name } => {
-                let available: Vec<_> = Backend::available().map(Backend::name).collect();
+                let available: Vec<_> = Token::available().map(Token::name).collect();
                 write!(f, "no backend {name:?} on this processor; it has {}", available.join(", "))
             }
             Error::Length { name, expected, found } => {

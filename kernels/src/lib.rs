@@ -19,67 +19,29 @@
 
 #![deny(unsafe_code)]
 
-mod adam;
+// Each module imports only from those before it in this order:
+// limits, simd, error, backend, math, shape, gemm, dist, likelihood, net, step, reference.
 mod backend;
-mod blocked;
-mod combine;
-mod density;
-mod dormant;
-mod dots;
+mod dist;
 mod error;
-mod layer;
+mod gemm;
 mod likelihood;
-mod loss;
+mod limits;
 mod math;
-mod mixture;
-mod network;
-mod packed;
-mod panel;
-mod particle;
-mod pass;
-mod prior;
-mod product;
-mod random;
+mod net;
 pub mod reference;
-mod row;
+mod shape;
 mod simd;
-mod single;
-mod student;
-mod sweep;
-mod table;
-mod tame;
-mod variational;
-mod workspace;
+mod step;
 
-pub use adam::Adam;
 pub use backend::Backend;
-pub use density::Density;
-pub use dormant::Pruned;
+pub use dist::{Density, Prior, Stream};
 pub use error::Error;
-pub use layer::{Activation, Layer};
-pub use likelihood::{Fit, Likelihood, Noise};
-pub use loss::{Gradients, Loss};
-pub use mixture::{Component, Tail};
-pub use network::Network;
-pub use particle::{Blend, Particle, Products};
-pub use pass::Batch;
-pub use prior::Prior;
-pub use random::Stream;
-pub use table::Table;
-pub use variational::{MeanField, Rates};
-pub use workspace::Workspace;
-
-/// Weights, inputs, activations and deltas of a smaller magnitude than this, 2⁻⁶⁰, count as zero.
-///
-/// A product of two others is a normal number, so inner loops never meet the subnormals that slow
-/// many processors down tenfold.
-pub const NEGLIGIBLE: f32 = 1.0 / (1u64 << 60) as f32;
-
-/// The smallest ln σ that the kernels accept.
-pub const MIN_LN_SCALE: f64 = -10_000.0;
-
-/// The largest ln σ that the kernels accept.
-pub const MAX_LN_SCALE: f64 = 20.0;
+pub use likelihood::{Component, Fit, Likelihood, Loss, Noise, Tail};
+pub use limits::{MAX_LN_SCALE, MIN_LN_SCALE, NEGLIGIBLE};
+pub use net::{Batch, Gradients, Pruned, Table, Workspace};
+pub use shape::{Activation, Layer, Network};
+pub use step::{Adam, Blend, MeanField, Particle, Products, Rates};
 
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]

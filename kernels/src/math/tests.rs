@@ -1,14 +1,14 @@
 //! Holds each function to the bound in its doc comment, on every backend: at a sample of its
 //! domain, and with `--ignored` at every `f32` in it.
 
+use std::f32::consts::LOG2_E;
 use std::f64::consts::{LN_2, PI};
 use std::iter::once;
 use std::ops::RangeInclusive;
 
-use super::*;
-use crate::Backend;
-use crate::backend::dispatch;
-use crate::sweep::sweep;
+use super::sweep::sweep;
+use crate::backend::{Backend, dispatch};
+use crate::limits::NEGLIGIBLE;
 
 /// A prime, so that the sample meets every pattern of low bits.
 const SAMPLE_STRIDE: u32 = 4099;

@@ -3,8 +3,8 @@
 use std::f64::consts::{FRAC_PI_2, LN_2, TAU};
 
 use super::{sigmoid, softplus};
-use crate::error::check_range;
-use crate::{Density, Error};
+use crate::dist::Density;
+use crate::error::{Error, check_range};
 
 /// Stirling's series: ln Γ(x) − (x − ½) ln x + x − ½ ln 2π is the sum of `factor / x^power`.
 const STIRLING: [(f64, i32); 4] =
@@ -21,7 +21,7 @@ pub(super) struct Standard {
 
 impl Standard {
     pub fn new(density: Density) -> Result<Standard, Error> {
-        density.shape()?;
+        density.prepare()?;
         let (ratio, slope) = match density {
             Density::StudentT(dof) => ln_gamma_ratio(dof / 2.0),
             Density::SinhNormal | Density::Gaussian => (0.0, 0.0),

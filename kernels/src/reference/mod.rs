@@ -31,6 +31,8 @@ mod particle;
 mod random;
 mod variational;
 
+use crate::limits::NEGLIGIBLE;
+
 pub use density::{cdf, log_prior, quantile};
 pub use network::{backpropagate, backward, effects, forward, gradient, predict};
 pub use noise::{log_densities, log_likelihood, tails};
@@ -38,9 +40,9 @@ pub use particle::Coordinate;
 pub use random::{draw, words};
 pub use variational::{Factor, Moments};
 
-/// Zero in place of a magnitude below [`NEGLIGIBLE`](crate::NEGLIGIBLE).
+/// Zero in place of a magnitude below [`NEGLIGIBLE`].
 fn flush(value: f64) -> f64 {
-    if value.abs() < crate::NEGLIGIBLE.into() { 0.0 } else { value }
+    if value.abs() < NEGLIGIBLE.into() { 0.0 } else { value }
 }
 
 /// ln(1 + eˣ), which overflows for no x.

@@ -1,8 +1,10 @@
 //! Layers and networks, on row-major matrices. Negligible values count as zero.
 
 use super::{flush, log_likelihood};
-use crate::error::{check_length, check_range};
-use crate::{Activation, Error, Fit, Layer, Likelihood, NEGLIGIBLE, Network};
+use crate::error::{Error, check_length, check_range};
+use crate::likelihood::{Fit, Likelihood};
+use crate::limits::NEGLIGIBLE;
+use crate::shape::{Activation, Layer, Network};
 
 fn count_rows(layer: Layer, weights: &[f64], x: &[f64]) -> Result<usize, Error> {
     let rows = x.len() / layer.inputs();

@@ -1,8 +1,9 @@
 //! The law of an observation around a network's outputs. See [`Noise`] for its formulas.
 
 use super::density::Standard;
-use crate::error::check_length;
-use crate::{Density, Error, Fit, Likelihood, Noise, Tail};
+use crate::dist::Density;
+use crate::error::{Error, check_length};
+use crate::likelihood::{Fit, Likelihood, Noise, Tail};
 
 /// One observation y = f + s(w − E w), where z = `side` × w has the density h on its side of 0.
 struct Observation {
@@ -27,14 +28,14 @@ fn observe(noise: Noise, outputs: &[f64], targets: &[f64]) -> Result<Vec<Observa
     if outputs.len() != targets.len() {
         check_length("outputs", outputs.len(), 2 * targets.len())?;
     }
-    noise.law()?;
+    noise.prepare()?;
     let Noise { ln_scale, floor, dof, skew } = noise;
     let h =
         Standard::new(if dof.is_finite() { Density::StudentT(dof) } else { Density::Gaussian })?;
     let magnitude = 2.0 * h.ln_peak.exp() * (1.0 + 1.0 / (dof - 1.0));
     let observation = |(row, y): (usize, &f64)| {
-        let spread = outputs.get(targets.len() + row).unwrap_or(&0.0);
-        let scale = floor + (ln_scale + spread).clamp(-40.0, 40.0).exp();
+        let log_noise = outputs.get(targets.len() + row).unwrap_or(&0.0);
+        let scale = floor + (ln_scale + log_noise).clamp(-40.0, 40.0).exp();
         let residual = (y - outputs[row]) / scale;
         let w = residual + 2.0 * skew.sinh() * magnitude;
         let side = (-skew * w.signum()).exp();
@@ -52,7 +53,7 @@ pub fn log_likelihood(
     outputs: &[f64],
     targets: &[f64],
 ) -> Result<(Fit, Vec<f64>), Error> {
-    likelihood.terms()?;
+    likelihood.prepare()?;
     let Likelihood { noise: Noise { floor, dof, skew, .. }, weight } = *likelihood;
     let (mut fit, mut slopes) = (Fit::default(), vec![0.0; outputs.len()]);
     for (row, observation) in observe(likelihood.noise, outputs, targets)?.iter().enumerate() {
@@ -73,8 +74,8 @@ pub fn log_likelihood(
             *sum += weight * slope;
         }
         slopes[row] = -weight * by_w / scale;
-        if let Some(by_spread) = slopes.get_mut(targets.len() + row) {
-            *by_spread = weight * by_ln_scale;
+        if let Some(by_log_noise) = slopes.get_mut(targets.len() + row) {
+            *by_log_noise = weight * by_ln_scale;
         }
     }
     Ok((fit, slopes))

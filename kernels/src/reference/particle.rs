@@ -4,7 +4,9 @@ use std::f64::consts::LN_2;
 
 use super::density::Standard;
 use super::{flush, softplus};
-use crate::{Blend, Density, Error};
+use crate::dist::Density;
+use crate::error::Error;
+use crate::step::Blend;
 
 /// One coordinate of a [`Particle`](crate::Particle).
 #[derive(Clone, Copy, Debug, PartialEq)]

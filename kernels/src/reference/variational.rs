@@ -2,7 +2,10 @@
 
 use super::density::Standard;
 use super::flush;
-use crate::{Density, Error, MAX_LN_SCALE, MIN_LN_SCALE, Rates};
+use crate::dist::Density;
+use crate::error::Error;
+use crate::limits::{MAX_LN_SCALE, MIN_LN_SCALE};
+use crate::step::Rates;
 
 /// The state of [`Adam`](crate::Adam) for one parameter. It starts at the default.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]

@@ -18,15 +18,17 @@ macro_rules! intrinsics {
 
 #[cfg(target_arch = "x86_64")]
 #[allow(unsafe_code)]
-pub(crate) mod avx2;
+mod avx2;
 #[cfg(target_arch = "x86_64")]
 #[allow(unsafe_code)]
-pub(crate) mod avx512;
+mod avx512;
 mod lanes;
-pub(crate) mod portable;
+mod portable;
+mod token;
 mod twice;
 
 pub(crate) use lanes::{Lanes, Words};
+pub(crate) use token::{Token, with_token};
 pub(crate) use twice::Twice;
 
 /// The most lanes that any backend has.
