@@ -74,7 +74,7 @@ pub(crate) trait Simd: Copy {
     fn sub(self, a: Self::Raw, b: Self::Raw) -> Self::Raw;
     fn mul(self, a: Self::Raw, b: Self::Raw) -> Self::Raw;
     fn div(self, a: Self::Raw, b: Self::Raw) -> Self::Raw;
-    /// `a × b + c`, fused where the hardware can.
+    /// `a × b + c`, fused on AVX2, AVX-512 and NEON.
     fn mul_add(self, a: Self::Raw, b: Self::Raw, c: Self::Raw) -> Self::Raw;
     fn sqrt(self, a: Self::Raw) -> Self::Raw;
     /// `a < b`, which is false for NaN.

@@ -10,6 +10,8 @@ use super::{Isa, Simd};
 pub(crate) struct Portable;
 
 const NEON: bool = cfg!(target_arch = "aarch64");
+/// On x86, `wide` fuses a multiply-add if the build has FMA, so bits would depend on compiler flags.
+const NEVER_FUSE: bool = cfg!(any(target_arch = "x86", target_arch = "x86_64"));
 
 #[inline(always)]
 fn words(a: f32x4) -> u32x4 {
@@ -72,7 +74,7 @@ impl Simd for Portable {
         sub(a: f32x4, b: f32x4) = a - b;
         mul(a: f32x4, b: f32x4) = a * b;
         div(a: f32x4, b: f32x4) = a / b;
-        mul_add(a: f32x4, b: f32x4, c: f32x4) = a.mul_add(b, c);
+        mul_add(a: f32x4, b: f32x4, c: f32x4) = if NEVER_FUSE { a * b + c } else { a.mul_add(b, c) };
         sqrt(a: f32x4) = a.sqrt();
         less(a: f32x4, b: f32x4) = a.simd_lt(b);
         select(mask: f32x4, yes: f32x4, no: f32x4) = mask.select(yes, no);

@@ -118,3 +118,18 @@ fn every_kernel_fits_a_small_stack() {
         );
     }
 }
+
+/// (1 + 2⁻¹²)² − (1 + 2⁻¹¹) is 2⁻²⁴, which rounding the product loses. It matters most in a build
+/// with `-C target-cpu=native`, where the portable backend could fuse.
+#[test]
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+fn only_the_portable_backend_on_x86_rounds_its_products() {
+    let (layer, step) = (Layer::new(1, 1).unwrap(), 1.0 / 4096.0);
+    let (weights, x) = ([-(1.0 + 2.0 * step), 1.0 + step], [1.0 + step; 64]);
+    for backend in backends() {
+        let (workspace, mut y) = (&mut Workspace::new(backend), [f32::NAN; 64]);
+        layer.forward(workspace, &weights, &x, Activation::Identity, &mut y).unwrap();
+        let rounds = cfg!(target_arch = "x86_64") && backend.name() == "portable";
+        assert_eq!(y, [if rounds { 0.0 } else { step * step }; 64], "{backend:?}");
+    }
+}
