@@ -66,3 +66,8 @@ pub(crate) fn check_range(
 ) -> Result<(), Error> {
     if valid { Ok(()) } else { Err(Error::Range { name, value, range }) }
 }
+
+#[inline]
+pub(crate) fn check_finite(name: &'static str, value: f32) -> Result<(), Error> {
+    check_range(name, value.into(), value.is_finite(), "finite")
+}

@@ -76,8 +76,9 @@ impl Factor {
     /// Takes an Adam step up [`gradient`](Factor::gradient).
     ///
     /// # Errors
-    /// If the density is invalid.
+    /// If the density is invalid, or one of `rates` is not finite.
     pub fn ascend(&mut self, noise: f64, gradient: f64, rates: Rates) -> Result<(), Error> {
+        rates.check()?;
         let slopes = self.gradient(noise, gradient, rates.divergence.into())?;
         let [shift, growth] = [0, 1].map(|k| self.moments[k].direction(slopes[k]));
         let shift = f64::from(rates.location) * shift * self.ln_unit().exp();

@@ -1,7 +1,7 @@
 //! Gradient ascent by Adam (Kingma and Ba, 2015), made safe for heavy-tailed gradients.
 
 use crate::backend::{Backend, dispatch_twice};
-use crate::error::{Error, check_length};
+use crate::error::{Error, check_finite, check_length};
 use crate::math::sweep;
 use crate::simd::{Lanes, Simd};
 
@@ -41,13 +41,14 @@ impl Adam {
     /// Moves `parameters` up `gradient`.
     ///
     /// # Errors
-    /// If a slice does not have the optimiser's length.
+    /// If `rate` is not finite, or a slice does not have the optimiser's length.
     pub fn ascend(
         &mut self,
         rate: f32,
         gradient: &[f32],
         parameters: &mut [f32],
     ) -> Result<(), Error> {
+        check_finite("the rate", rate)?;
         check_length("gradient", gradient.len(), self.mean.len())?;
         check_length("parameters", parameters.len(), self.mean.len())?;
         let updates = [parameters, &mut self.mean, &mut self.rms];

@@ -8,7 +8,7 @@ use std::f32::consts::LOG2_E;
 use super::adam::direction;
 use crate::backend::{Backend, dispatch_twice};
 use crate::dist::{Density, Family, Stream, check_ln_scale};
-use crate::error::{Error, check_length};
+use crate::error::{Error, check_finite, check_length};
 use crate::limits::{MAX_LN_SCALE, MIN_LN_SCALE, NEGLIGIBLE};
 use crate::math::sweep;
 
@@ -26,6 +26,14 @@ pub struct Rates {
     pub ln_spread: f32,
     /// The weight of the divergence from the prior in the objective.
     pub divergence: f32,
+}
+
+impl Rates {
+    pub(crate) fn check(self) -> Result<(), Error> {
+        check_finite("the rate of the locations", self.location)?;
+        check_finite("the rate of the log spreads", self.ln_spread)?;
+        check_finite("the weight of the divergence", self.divergence)
+    }
 }
 
 /// A product of densities h((θ − μ)/ς)/ς, fitted against the prior h(θ/σ)/σ.
@@ -135,8 +143,9 @@ impl MeanField {
     /// `gradient` is zeroed for the next step.
     ///
     /// # Errors
-    /// If `gradient` has another length.
+    /// If one of `rates` is not finite, or `gradient` has another length.
     pub fn ascend(&mut self, gradient: &mut [f32], rates: Rates) -> Result<f64, Error> {
+        rates.check()?;
         check_length("gradient", gradient.len(), self.noise.len())?;
         let (family, reads) = (self.family, [&*self.noise, &self.ln_scales]);
         let [a, b, c, d] = &mut self.moments;
