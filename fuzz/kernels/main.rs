@@ -15,10 +15,11 @@ use libfuzzer_sys::fuzz_target;
 
 type Check = fn(&mut Unstructured, Backend) -> Result<()>;
 
-const CHECKS: [Check; 9] = [
+const CHECKS: [Check; 10] = [
     products::layer,
     products::network,
     products::gradient,
+    products::backpropagate,
     elementwise::prior,
     elementwise::noise,
     elementwise::draws,

@@ -95,12 +95,11 @@ pub fn network(input: &mut Unstructured, backend: Backend) -> Result<()> {
     Ok(())
 }
 
-/// On a grid so coarse that hidden units are exact, since the gradient jumps where one switches on.
-pub fn gradient(input: &mut Unstructured, backend: Backend) -> Result<()> {
-    let ((network, rows), workspace) = (shape(input, 3, 2)?, &mut Workspace::new(backend));
-    let (ranges, inputs) = ([range(input, rows)?, range(input, rows)?], network.inputs());
+/// Weights and inputs on a grid so coarse that hidden units are exact, since the gradient jumps
+/// where one switches on.
+fn on_grid(input: &mut Unstructured, network: &Network, rows: usize) -> Result<(Values, Values)> {
     let (mut weights, mut x) =
-        (Values::tame(input, network.weights())?, Values::tame(input, rows * inputs)?);
+        (Values::tame(input, network.weights())?, Values::tame(input, rows * network.inputs())?);
     x.iter_mut().for_each(|value| *value = (*value * 4.0).round() / 4.0);
     let reaches = network
         .layers()
@@ -109,6 +108,18 @@ pub fn gradient(input: &mut Unstructured, backend: Backend) -> Result<()> {
         .iter_mut()
         .zip(reaches)
         .for_each(|(value, reach)| *value = (*value * reach * 16.0).round() / 16.0);
+    Ok((weights, x))
+}
+
+fn rows_of(matrix: &Values, width: usize, ranges: &[Range<usize>]) -> Vec<f64> {
+    let values = ranges.iter().flat_map(|rows| &matrix[rows.start * width..rows.end * width]);
+    values.copied().map(f64::from).collect()
+}
+
+pub fn gradient(input: &mut Unstructured, backend: Backend) -> Result<()> {
+    let ((network, rows), workspace) = (shape(input, 3, 2)?, &mut Workspace::new(backend));
+    let (ranges, inputs) = ([range(input, rows)?, range(input, rows)?], network.inputs());
+    let (weights, x) = on_grid(input, &network, rows)?;
     let (table, y) = (Table::new(&x, inputs).unwrap(), Values::tame(input, rows)?);
 
     let noise = Noise { ln_scale: -0.5, floor: 0.5, dof: 4.0, skew: 0.3 };
@@ -117,13 +128,54 @@ pub fn gradient(input: &mut Unstructured, backend: Backend) -> Result<()> {
     let batch = Batch { table: &table, targets: &y, rows: &ranges };
     let fit = network.gradient(workspace, &weights, batch, &likelihood, &mut found).unwrap();
 
-    let chosen = |values: Vec<f64>, width: usize| {
-        ranges.each_ref().map(|rows| &values[rows.start * width..rows.end * width]).concat()
-    };
-    let (x, y) = (chosen(x.wide(), inputs), chosen(y.wide(), 1));
+    let (x, y) = (rows_of(&x, inputs, &ranges), rows_of(&y, 1, &ranges));
     let (expected, gradient) =
         reference::gradient(&network, &weights.wide(), &x, &y, &likelihood).unwrap();
     assert_near(fit.log_likelihood, expected.log_likelihood, y.len() as f64);
     assert_all_near(&found, &gradient, &vec![y.len() as f64; gradient.len()]);
+    Ok(())
+}
+
+/// A loss that is linear in the outputs, with arbitrary slopes.
+pub fn backpropagate(input: &mut Unstructured, backend: Backend) -> Result<()> {
+    let ((network, rows), workspace) = (shape(input, 3, 20)?, &mut Workspace::new(backend));
+    let ranges = [range(input, rows)?, range(input, rows)?, range(input, rows)?];
+    let ranges = &ranges[..input.int_in_range(0..=3)?];
+    let (inputs, outputs) = (network.inputs(), network.outputs());
+    let (weights, x) = on_grid(input, &network, rows)?;
+    let slopes = (0..outputs).map(|_| Values::wild(input, rows)).collect::<Result<Vec<_>>>()?;
+    let mut loss = |block: Range<usize>, outputs: &mut [f32]| {
+        for (outputs, slopes) in outputs.chunks_mut(block.len()).zip(&slopes) {
+            outputs.copy_from_slice(&slopes[block.clone()]);
+        }
+        block.len() as f64
+    };
+
+    let (table, chosen) = (Table::new(&x, inputs).unwrap(), rows_of(&x, inputs, ranges));
+    let (mut dweights, mut dx) = (weights.clone(), Values::tame(input, chosen.len())?);
+    dweights.fill(0.0);
+    let (to_weights, to_inputs): (bool, bool) = input.arbitrary()?;
+    let gradients = Gradients {
+        weights: to_weights.then_some(&mut dweights),
+        inputs: to_inputs.then_some(&mut dx),
+    };
+    let total = network.backpropagate(workspace, &weights, &table, ranges, &mut loss, gradients);
+    assert_eq!(total, Ok((chosen.len() / inputs) as f64));
+
+    let slopes: Vec<f64> = slopes.iter().flat_map(|slopes| rows_of(slopes, 1, ranges)).collect();
+    // Past this a hidden delta could overflow, where the sizes below would not show it.
+    if slopes.iter().all(|slope| slope.abs() < 1e25) {
+        let expected = reference::backpropagate(&network, &weights.wide(), &chosen, &slopes);
+        let [x, slopes] = [chosen, slopes]
+            .map(|values| values.iter().map(|value| value.abs() + 1e-9).collect::<Vec<_>>());
+        let sizes = reference::backpropagate(&network, &weights.sizes(), &x, &slopes);
+        let (expected, sizes) = (expected.unwrap(), sizes.unwrap());
+        if to_weights {
+            assert_all_near(&dweights, &expected.0, &sizes.0);
+        }
+        if to_inputs {
+            assert_all_near(&dx, &expected.1, &sizes.1);
+        }
+    }
     Ok(())
 }
