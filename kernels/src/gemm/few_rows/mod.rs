@@ -6,8 +6,8 @@
 mod gemv_tile;
 
 use self::gemv_tile::Gemv;
-use super::panel::grown;
-use super::tiling::with_constant;
+use crate::gemm::panel::grown;
+use crate::gemm::tiling::with_constant;
 use crate::limits::NEGLIGIBLE;
 use crate::math::sweep;
 use crate::shape::{Activation, Layer};
