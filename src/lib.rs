@@ -25,7 +25,7 @@
 //! | Run a sampler of your own | [`LogPosterior`] |
 //!
 //! The `serde` feature stores a [`Posterior`]. All arithmetic is in the crate `heavytail-kernels`.
-//! A debug build should optimise both crates:
+//! A debug build should optimise both crates, in the `Cargo.toml` of its workspace root:
 //!
 //! ```toml
 //! [profile.dev.package.heavytail-kernels]
@@ -39,52 +39,26 @@
 
 #![forbid(unsafe_code)]
 
-mod batches;
-mod candidate;
-mod column;
-mod coordinates;
+mod base;
 mod data;
-#[cfg(feature = "serde")]
-mod decimal;
+mod density;
 pub mod diagnostics;
-mod draw;
-mod error;
-mod feature;
-mod log_posterior;
-mod lopsided;
-mod mcmc;
+mod encode;
+mod fit;
+mod infer;
 mod model;
-mod noise;
-mod objective;
-mod order;
 pub mod paper;
-mod parallel;
 mod posterior;
-mod predict;
-mod problem;
-mod random;
-mod relevance;
-mod run;
-mod scales;
-mod scaling;
-mod shifts;
-mod signal;
-mod start;
-mod tables;
+#[cfg(feature = "serde")]
+mod store;
 pub mod theory;
-mod vb;
 
+pub use base::Error;
 pub use data::{Data, Real};
-pub use draw::Draw;
-pub use error::Error;
+pub use fit::{LogPosterior, Mcmc, Vb};
 pub use heavytail_kernels::Backend;
-pub use log_posterior::LogPosterior;
-pub use mcmc::Mcmc;
-pub use model::{Density, Model, Noise};
-pub use posterior::Posterior;
-pub use predict::{Interval, Prediction, Summary};
-pub use scales::Scales;
-pub use vb::{Approximation, Stop, Vb};
+pub use model::{Density, Model, Noise, Scales};
+pub use posterior::{Approximation, Draw, Interval, Posterior, Prediction, Stop, Summary};
 
 /// Compiles the Rust blocks of the README and the manual.
 #[cfg(doctest)]

@@ -34,10 +34,8 @@
 //! These functions refuse fewer than 2 rows, a δ that is not above 0, and a δ so large that the
 //! depth passes 1,000 or ln σ passes −10,000.
 
-use crate::error::{Result, check_range};
-use crate::model::MAX_DEPTH;
-use crate::scales::{check_delta, check_ln_scale};
-use crate::{Density, Model, Noise, Scales};
+use crate::base::{Result, check_range};
+use crate::model::{Density, MAX_DEPTH, Model, Noise, Scales, check_delta, check_ln_scale};
 
 fn ln_rows(rows: usize) -> Result<f64> {
     check_range("the number of rows", rows as f64, rows >= 2, "at least 2")?;

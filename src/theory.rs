@@ -19,7 +19,7 @@
 //! Every function refuses an empty slice, slices of different lengths, fewer than 2 rows, a
 //! negative κ, and a smoothness, dimension or δ that is not above 0 and finite.
 
-use crate::error::{Result, check_length, check_range};
+use crate::base::{Result, check_length, check_range};
 
 /// The Rényi divergence of order `alpha` between the regression models of two functions,
 /// equation (28). `f` and `g` are their values at the same draws from the design, in units of the

@@ -3,7 +3,7 @@
 
 use std::f64::consts::TAU;
 
-use super::mean;
+use crate::base::mean;
 
 /// The real and the imaginary part.
 type Complex = (f64, f64);

@@ -1,9 +1,8 @@
 //! Faults of single chains, which agreement between chains could hide.
 
-use super::{Member, mean, mixing, variance};
-use crate::Posterior;
-use crate::posterior::State;
-use crate::random::Random;
+use super::{Member, mixing};
+use crate::base::{Random, mean, variance};
+use crate::posterior::{History, Posterior};
 
 /// The largest share of a chain's stages, or exact trajectories, that may blow up.
 const MAX_BLOW_UPS: f64 = 0.25;
@@ -19,30 +18,30 @@ const COLLAPSED: f64 = 0.1;
 const DECISIVE_ROWS: usize = 100;
 
 pub(super) fn has_blown_up(member: &Member) -> bool {
-    let State::Sampling(state) = &member.chain.state else { return false };
-    let tries = member.chain.samples.len().max(state.trajectories);
-    state.blow_ups as f64 > CHANCE_BLOW_UPS + MAX_BLOW_UPS * tries as f64
+    let History::Sampled(counts) = &member.chain.history else { return false };
+    let tries = member.chain.samples.len().max(counts.trajectories);
+    counts.blow_ups as f64 > CHANCE_BLOW_UPS + MAX_BLOW_UPS * tries as f64
 }
 
 pub(super) fn is_stuck(member: &Member, rows: usize) -> bool {
-    let rejecting = matches!(&member.chain.state, State::Sampling(state)
-        if state.rejections as f64 > MAX_REJECTIONS * state.trajectories as f64);
+    let rejecting = matches!(&member.chain.history, History::Sampled(counts)
+        if counts.rejections as f64 > MAX_REJECTIONS * counts.trajectories as f64);
     // Even the level of a constant is uncertain by the noise over √n.
     let least = member.noise_squares.iter().copied().fold(f64::INFINITY, f64::min) / rows as f64;
     let still = mean(member.variances.iter().copied()) <= STUCK * STUCK * least;
     // Unless it is asleep: under tiny scales and with no signal, the posterior itself is f = 0.
-    let asleep = matches!(member.chain.state, State::Sampling(_))
+    let asleep = matches!(member.chain.history, History::Sampled(_))
         && member.means.iter().all(|mean| mean * mean <= STUCK * STUCK * least);
     member.chain.samples.len() >= mixing::MIN_DRAWS && (rejecting || (still && !asleep))
 }
 
 pub(super) fn has_collapsed(posterior: &Posterior, members: &[Member]) -> bool {
-    let origin = &posterior.record().origin;
+    let data = posterior.report.data;
     let fitted = |member: &Member| variance(member.means.iter().copied());
     // No single input shows an interaction, but a chain that explains most of the target does.
     let most = members.iter().map(fitted).fold(0.0, f64::max);
-    let found = origin.rows >= DECISIVE_ROWS && most > 0.5 * origin.spread.powi(2);
-    let flat = COLLAPSED * if found { origin.signal.max(0.1 * most) } else { origin.signal };
+    let found = data.rows >= DECISIVE_ROWS && most > 0.5 * data.target_sd.powi(2);
+    let flat = COLLAPSED * if found { data.signal.max(0.1 * most) } else { data.signal };
     members.iter().any(|own| fitted(own) < flat && variance_elsewhere(posterior, own) < flat)
 }
 
@@ -51,15 +50,15 @@ pub(super) fn has_collapsed(posterior: &Posterior, members: &[Member]) -> bool {
 fn variance_elsewhere(posterior: &Posterior, member: &Member) -> f64 {
     const POINTS: usize = 256;
     const DRAWS: usize = 16;
-    let scaling = &posterior.record().origin.scaling;
+    let encoder = &posterior.encoder;
     let indices = member.pooled.clone().step_by(member.pooled.len().div_ceil(DRAWS));
     let mut draws: Vec<_> = indices.flat_map(|index| posterior.draw(index)).collect();
     let mut random = Random::new(0, 0, 0);
     let at_point = |_| {
-        let columns = scaling.features.iter().take(scaling.columns);
+        let columns = encoder.features.iter().take(encoder.columns);
         let row: Vec<f64> =
             columns.map(|column| column.standard.invert(5.0 * random.uniform() - 2.5)).collect();
-        scaling.target.apply(mean(draws.iter_mut().flat_map(|draw| draw.value(&row))))
+        encoder.target.apply(mean(draws.iter_mut().flat_map(|draw| draw.value(&row))))
     };
     variance((0..POINTS).map(at_point).collect::<Vec<_>>().into_iter())
 }

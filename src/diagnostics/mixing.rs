@@ -2,8 +2,7 @@
 //! Bürkner (2021), "Rank-normalization, folding, and localization".
 
 use super::autocovariance::mean_autocovariance;
-use super::{mean, variance};
-use crate::error::{Result, check_length, check_range};
+use crate::base::{Result, check_length, check_range, mean, variance};
 
 /// Each half of a chain needs two draws for a variance.
 pub(super) const MIN_DRAWS: usize = 4;

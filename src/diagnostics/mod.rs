@@ -11,11 +11,11 @@ mod stability;
 mod summary;
 mod verdict;
 
-use crate::Posterior;
-use crate::noise::NoiseLaw;
-use crate::posterior::{Chain, Method, Record, Sample, State};
+use crate::base::mean;
+use crate::model::Noise;
+use crate::posterior::{Chain, Counts, History, Method, Posterior, Sample};
 
-use member::{Member, function, noise_scales};
+use member::Member;
 pub use mixing::Mixing;
 pub use verdict::Verdict;
 
@@ -67,34 +67,33 @@ impl Posterior {
     /// Chains in different modes of a network are normal, and give an R-hat far above 1. So the
     /// verdict is about the pooled predictions, and not about R-hat.
     pub fn diagnostics(&self) -> Diagnostics {
-        let (record, members) = (self.record(), Member::all(self));
-        let samplers = || {
-            record.chains.iter().filter_map(|chain| match &chain.state {
-                State::Sampling(state) => Some(state),
-                _ => None,
-            })
-        };
-        let trajectories: f64 = samplers().map(|state| state.trajectories as f64).sum();
-        let rejections: f64 = samplers().map(|state| state.rejections as f64).sum();
+        let (members, mut counts) = (Member::all(self), Counts::default());
+        for chain in &self.chains {
+            if let History::Sampled(own) = chain.history {
+                counts += own;
+            }
+        }
+        let (rejections, trajectories) = (counts.rejections as f64, counts.trajectories as f64);
         // Variational draws are independent, so their order says nothing.
-        let chains = if record.settings.method == Method::Variational { &[] } else { &members[..] };
-        let groups = comparable_groups(record, chains);
-        let rows = self.samples().next().map_or(0, |sample| function(sample).len());
-        let at_row = |row: usize| mixing(&groups, |sample| function(sample)[row].into());
-        let learned = self.samples().any(|sample| matches!(sample.noise, NoiseLaw::Learned { .. }));
-        let ln_noise = |sample: &Sample| mean(noise_scales(sample).map(f64::ln));
-        let spreads = stability::predictive_variances(&members);
+        let chains =
+            if self.report.settings.method == Method::Variational { &[] } else { &members[..] };
+        let groups = comparable_groups(chains);
+        let rows = self.samples().next().map_or(0, |sample| sample.probe_means().len());
+        let at_row = |row: usize| mixing(&groups, |sample| sample.probe_means()[row].into());
+        let learned = !matches!(self.model.noise, Noise::Known(_));
+        let ln_noise = |sample: &Sample| mean(sample.probe_scales().into_iter().map(f64::ln));
+        let variances = stability::predictive_variances(&members);
         let mut diagnostics = Diagnostics {
             verdict: Verdict::Stable,
             chains: members.len(),
             draws: self.draws(),
-            error: stability::error(&members, &spreads),
-            drift: stability::drift(chains, &spreads),
-            climb: stability::climb(chains, record.origin.rows),
+            error: stability::error(&members, &variances),
+            drift: stability::drift(chains, &variances),
+            climb: stability::climb(chains, self.report.data.rows),
             function: median(&(0..rows).filter_map(at_row).collect::<Vec<_>>()),
             noise: mixing(&groups, ln_noise).filter(|_| learned),
             log_likelihood: mixing(&groups, |sample| sample.log_likelihood),
-            blow_ups: samplers().map(|state| state.blow_ups).fold(0, usize::saturating_add),
+            blow_ups: counts.blow_ups,
             acceptance: (trajectories > 0.0).then(|| 1.0 - rejections / trajectories),
         };
         diagnostics.verdict = verdict::judge(self, &members, &diagnostics);
@@ -102,18 +101,17 @@ impl Posterior {
     }
 }
 
-/// The draws of each candidate's chains, cut to one length. Much shorter chains are left out.
-fn comparable_groups<'a>(record: &Record, members: &[Member<'a>]) -> Vec<Vec<&'a [Sample]>> {
+/// The draws of each rival's chains, cut to one length. Much shorter chains are left out.
+fn comparable_groups<'a>(members: &[Member<'a>]) -> Vec<Vec<&'a [Sample]>> {
     let mut chains: Vec<&Chain> = members.iter().map(|member| member.chain).collect();
     let longest = chains.iter().map(|chain| chain.samples.len()).fold(0, usize::max);
     chains.retain(|chain| chain.samples.len() >= mixing::MIN_DRAWS.max(longest / 2));
-    let candidate = |chain: &&Chain| chain.number % record.candidates;
-    chains.sort_by_key(candidate);
+    chains.sort_by_key(|chain| chain.rival);
     let cut = |group: &[&'a Chain]| {
         let length = group.iter().map(|chain| chain.samples.len()).fold(longest, usize::min);
         group.iter().map(|chain| &chain.samples[..length]).collect()
     };
-    chains.chunk_by(|a, b| candidate(a) == candidate(b)).map(cut).collect()
+    chains.chunk_by(|a, b| a.rival == b.rival).map(cut).collect()
 }
 
 fn mixing(groups: &[Vec<&[Sample]>], quantity: impl Fn(&Sample) -> f64) -> Option<Mixing> {
@@ -136,15 +134,4 @@ fn median(rows: &[Mixing]) -> Option<Mixing> {
         bulk_ess: of(|row| row.bulk_ess),
         tail_ess: of(|row| row.tail_ess),
     })
-}
-
-fn mean(values: impl Iterator<Item = f64>) -> f64 {
-    let (count, sum) = values.fold((0.0, 0.0), |(count, sum), value| (count + 1.0, sum + value));
-    sum / count
-}
-
-/// The mean squared deviation, without Bessel's correction.
-fn variance(values: impl Iterator<Item = f64> + Clone) -> f64 {
-    let centre = mean(values.clone());
-    mean(values.map(|value| (value - centre).powi(2)))
 }

@@ -4,7 +4,8 @@
 //! than the noise count as agreeing, and disagreement cannot excuse itself.
 
 use super::member::{Member, function_means};
-use super::{mean, mixing};
+use super::mixing;
+use crate::base::mean;
 use crate::posterior::Sample;
 
 fn pooled(members: &[Member], value: impl Fn(&Member) -> f64) -> f64 {

@@ -1,8 +1,7 @@
 //! The conclusion, and the rules that lead to it.
 
 use super::{Diagnostics, Member, faults};
-use crate::Posterior;
-use crate::posterior::{Method, State};
+use crate::posterior::{History, Method, Posterior};
 
 /// The largest error or drift of a stable fit, in predictive standard deviations.
 pub(super) const TOLERANCE: f64 = 0.5;
@@ -36,8 +35,7 @@ pub enum Verdict {
 }
 
 pub(super) fn judge(posterior: &Posterior, members: &[Member], figures: &Diagnostics) -> Verdict {
-    let record = posterior.record();
-    let method = record.settings.method;
+    let (method, rows) = (posterior.report.settings.method, posterior.report.data.rows);
     // Variational Bayes has already compared its restarts, and may have kept only the best.
     let least_chains = if method == Method::Variational { 1 } else { 2 };
     let any = |has: &dyn Fn(&Member) -> bool| members.iter().any(has);
@@ -51,8 +49,7 @@ pub(super) fn judge(posterior: &Posterior, members: &[Member], figures: &Diagnos
         Verdict::Undecided
     } else if faults::has_collapsed(posterior, members) {
         Verdict::Collapsed
-    } else if method != Method::Variational && any(&|own| faults::is_stuck(own, record.origin.rows))
-    {
+    } else if method != Method::Variational && any(&|own| faults::is_stuck(own, rows)) {
         Verdict::Stuck
     } else if members.len() < least_chains || figures.draws < MIN_DRAWS {
         Verdict::Undecided
@@ -61,7 +58,7 @@ pub(super) fn judge(posterior: &Posterior, members: &[Member], figures: &Diagnos
         || exceeds(figures.climb, MAX_CLIMB)
     {
         Verdict::Unstable
-    } else if method != Method::Given && any(&|own| own.chain.state == State::Closed) {
+    } else if method != Method::Given && any(&|own| own.chain.history == History::Unknown) {
         Verdict::Thinned
     } else if method != Method::Variational && figures.function.is_none() {
         Verdict::Undecided

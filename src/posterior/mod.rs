@@ -1,22 +1,26 @@
-//! A fitted model.
+//! A fitted model: an encoder, weighted draws and a report. It predicts, and knows no sampler.
 
-mod pool;
-mod record;
-#[cfg(feature = "serde")]
-mod storage;
-#[cfg(feature = "serde")]
-mod validate;
+mod approximation;
+mod chain;
+mod draw;
+mod predict;
+mod relevance;
+mod report;
 
 use std::fmt;
 use std::sync::OnceLock;
 
 use heavytail_kernels::Component;
 
-use crate::error::{Error, Result, check_range};
-use crate::problem::{Origin, Problem};
-use crate::{Approximation, Data, Model};
+use crate::base::{Error, Result, check_range};
+use crate::encode::Encoder;
+use crate::model::Model;
 
-pub(crate) use record::{Chain, HeldOut, Method, Record, Sample, Sampling, Settings, State};
+pub use approximation::{Approximation, Stop};
+pub(crate) use chain::{Chain, PROBE_ROWS, Sample};
+pub use draw::Draw;
+pub use predict::{Interval, Prediction, Summary};
+pub(crate) use report::{Counts, DataSummary, History, Method, Report, Settings};
 
 /// Draws of the regression function and its noise, each of equal weight.
 ///
@@ -24,101 +28,77 @@ pub(crate) use record::{Chain, HeldOut, Method, Record, Sample, Sampling, Settin
 /// With the `serde` feature it can be stored.
 #[derive(Clone)]
 pub struct Posterior {
-    record: Record,
-    /// The chain and the index of each pooled draw.
-    pooled: Vec<(usize, usize)>,
-    /// Each pooled draw's noise, prepared on first use.
+    pub(crate) model: Model,
+    pub(crate) encoder: Encoder,
+    pub(crate) report: Report,
+    /// In order of their numbers.
+    pub(crate) chains: Vec<Chain>,
+    /// The chain and the index of each draw that predicts, in order. A draw's weight is the number
+    /// of times that it is here.
+    pub(crate) pool: Vec<(usize, usize)>,
+    pub(crate) checkpoint: Option<Checkpoint>,
+    /// Each pooled draw's law, prepared on first use.
     components: OnceLock<Result<Vec<Component>>>,
 }
 
+/// What a sampler needs to go on. Only the release and revision that wrote it can read it.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Checkpoint {
+    pub release: [u32; 3],
+    pub revision: u32,
+    pub words: Vec<u32>,
+}
+
 impl Posterior {
-    fn new(record: Record) -> Posterior {
-        Posterior { pooled: pool::pool(&record), record, components: OnceLock::new() }
+    /// The posterior that pools every draw, and cannot be continued.
+    pub(crate) fn new(model: Model, encoder: Encoder, report: Report, chains: Vec<Chain>) -> Self {
+        let draws =
+            |(index, chain): (usize, &Chain)| (0..chain.samples.len()).map(move |k| (index, k));
+        let pool = chains.iter().enumerate().flat_map(draws).collect();
+        let (checkpoint, components) = (None, OnceLock::new());
+        Posterior { model, encoder, report, chains, pool, checkpoint, components }
     }
 
-    pub(crate) fn assemble(
-        model: &Model,
-        origin: &Origin,
-        settings: Settings,
-        candidates: usize,
-        chains: Vec<Chain>,
-    ) -> Posterior {
-        Posterior::new(Record {
-            model: model.clone(),
-            origin: origin.clone(),
-            settings,
-            candidates,
-            chains,
-        })
-    }
-
-    pub(crate) fn record(&self) -> &Record {
-        &self.record
+    /// The same chains, with another pool and with a way to continue them.
+    pub(crate) fn with(self, pool: Vec<(usize, usize)>, checkpoint: Option<Checkpoint>) -> Self {
+        Posterior { pool, checkpoint, components: OnceLock::new(), ..self }
     }
 
     /// The pooled draws, chain by chain.
     pub(crate) fn samples(&self) -> impl ExactSizeIterator<Item = &Sample> + Clone {
-        self.pooled.iter().map(|&(chain, draw)| &self.record.chains[chain].samples[draw])
+        self.pool.iter().map(|&(chain, draw)| &self.chains[chain].samples[draw])
     }
 
-    /// One pooled draw, with its chain.
-    pub(crate) fn sample(&self, index: usize) -> Option<(&Chain, &Sample)> {
-        let &(chain, draw) = self.pooled.get(index)?;
-        Some((&self.record.chains[chain], &self.record.chains[chain].samples[draw]))
-    }
-
-    pub(crate) fn components(&self) -> Result<&[Component]> {
-        let prepare =
-            || self.samples().map(|sample| Ok(Component::new(sample.noise.kernel())?)).collect();
+    fn components(&self) -> Result<&[Component]> {
+        let prepare = || self.samples().map(|sample| sample.law.component()).collect();
         self.components.get_or_init(prepare).as_deref().map_err(Error::clone)
     }
 
     /// The bounds of every drawn function, in the network's units.
-    pub(crate) fn clip(&self) -> Option<(f32, f32)> {
-        let target = self.record.origin.scaling.target;
-        self.record
-            .model
-            .clip
-            .map(|bound| (target.apply(-bound) as f32, target.apply(bound) as f32))
-    }
-
-    /// The problem that this was fitted to, if `data` are its data.
-    pub(crate) fn problem(&self, data: &Data) -> Result<Problem> {
-        self.record.settings.check_release()?;
-        let problem = Problem::new(&self.record.model, data, self.record.settings.seed)?;
-        if problem.origin.fingerprint != self.record.origin.fingerprint {
-            return Err(Error::Mismatch("these are not the data that the posterior was fitted to"));
-        }
-        if problem.origin != self.record.origin {
-            return Err(Error::Mismatch("the posterior scales these data differently"));
-        }
-        Ok(problem)
+    fn clip(&self) -> Option<(f32, f32)> {
+        let encode = |bound: f64| self.encoder.target.apply(bound) as f32;
+        self.model.clip.map(|bound| (encode(-bound), encode(bound)))
     }
 
     /// The number of input columns.
     pub fn columns(&self) -> usize {
-        self.record.origin.scaling.columns
+        self.encoder.columns
     }
 
     /// The number of draws that predictions average over.
     pub fn draws(&self) -> usize {
-        self.pooled.len()
+        self.pool.len()
     }
 
     /// Whether the fit ran to its end, and was not cancelled. A thinned posterior is complete.
     pub fn is_complete(&self) -> bool {
-        self.record.chains.iter().all(|chain| match &chain.state {
-            State::Unstarted => false,
-            State::Sampling(_) => chain.samples.len() == self.record.settings.draws,
-            State::Variational(approximation) => approximation.stop() != crate::Stop::Cancelled,
-            State::Closed => true,
-        })
+        self.report.complete
     }
 
     /// The fitted locations and scales of variational Bayes, one set for each pooled restart.
     pub fn approximations(&self) -> impl Iterator<Item = &Approximation> {
-        self.record.chains.iter().filter_map(|chain| match &chain.state {
-            State::Variational(approximation) => Some(approximation),
+        self.chains.iter().filter_map(|chain| match &chain.history {
+            History::Approximated(approximation) => Some(approximation),
             _ => None,
         })
     }
@@ -130,69 +110,36 @@ impl Posterior {
     /// If `draws` is 0.
     pub fn thin(&self, draws: usize) -> Result<Posterior> {
         check_range("the number of draws", draws as f64, draws > 0, "at least 1")?;
-        let Record { model, origin, settings, chains, .. } = &self.record;
-        let indices = pool::spread_evenly(draws.min(self.draws()), self.draws());
         let mut kept: Vec<Chain> =
-            chains.iter().map(|chain| Chain::closed(chain.number, Vec::new())).collect();
-        for (chain, draw) in indices.map(|index| self.pooled[index]) {
-            kept[chain].samples.push(chains[chain].samples[draw].clone());
+            self.chains.iter().map(|chain| Chain::bare(chain.number, Vec::new())).collect();
+        for index in evenly_spaced(draws.min(self.draws()), self.draws()) {
+            let (chain, draw) = self.pool[index];
+            kept[chain].samples.push(self.chains[chain].samples[draw].clone());
         }
-        Ok(Posterior::assemble(model, origin, settings.clone(), 1, kept))
+        let report = Report { complete: true, ..self.report };
+        Ok(Posterior::new(self.model.clone(), self.encoder.clone(), report, kept))
     }
+}
 
-    /// Joins two runs of a sampler that differ only in their [chains](crate::Mcmc::first_chain).
-    /// The result is what one run of all those chains would have given.
-    ///
-    /// # Errors
-    /// If the data, model or settings differ, the runs share a chain, or one is not a sampler's own
-    /// or was made by another release.
-    pub fn merge(&self, other: &Posterior) -> Result<Posterior> {
-        let (mut record, other) = (self.record.clone(), &other.record);
-        record.settings.check_release()?;
-        other.settings.check_release()?;
-        let same_data = record.origin.fingerprint == other.origin.fingerprint;
-        record.chains.extend_from_slice(&other.chains);
-        record.chains.sort_by_key(|chain| chain.number);
-        let sampled = |chain: &Chain| matches!(chain.state, State::Unstarted | State::Sampling(_));
-        let requirements = [
-            (same_data, "the fits are of different data"),
-            (record.model == other.model, "the fits are of different models"),
-            (
-                record.settings == other.settings,
-                "the fits differ in method, seed, effort, batch or draws",
-            ),
-            (
-                record.chains.iter().all(sampled),
-                "only a sampler's own runs can be merged, and not once thinned",
-            ),
-            (
-                record.origin == other.origin && record.candidates == other.candidates,
-                "the fits scale their data differently",
-            ),
-            (
-                record.chains.windows(2).all(|pair| pair[0].number < pair[1].number),
-                "the fits share a chain",
-            ),
-        ];
-        match requirements.into_iter().find(|(met, _)| !met) {
-            Some((_, reason)) => Err(Error::Mismatch(reason)),
-            None => Ok(Posterior::new(record)),
-        }
-    }
+/// `count` indices below `len`, evenly spaced and ending on the last.
+pub(crate) fn evenly_spaced(count: usize, len: usize) -> impl Iterator<Item = usize> {
+    (1..=count as u64).map(move |k| (k * len as u64 / count as u64) as usize - 1)
 }
 
 impl PartialEq for Posterior {
     fn eq(&self, other: &Posterior) -> bool {
-        self.record == other.record
+        let Posterior { model, encoder, report, chains, pool, checkpoint, components: _ } = self;
+        (model, encoder, report) == (&other.model, &other.encoder, &other.report)
+            && (chains, pool, checkpoint) == (&other.chains, &other.pool, &other.checkpoint)
     }
 }
 
 impl fmt::Debug for Posterior {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Posterior")
-            .field("model", &self.record.model)
-            .field("settings", &self.record.settings)
-            .field("chains", &self.record.chains.len())
+            .field("model", &self.model)
+            .field("settings", &self.report.settings)
+            .field("chains", &self.chains.len())
             .field("draws", &self.draws())
             .finish_non_exhaustive()
     }

@@ -1,0 +1,92 @@
+//! A sampler's run, into a posterior and back.
+
+use std::sync::Arc;
+
+use super::stacking;
+use crate::base::pack::{Pack, pack_fields};
+use crate::base::{Error, Result};
+use crate::data::Data;
+use crate::density::TrainingSet;
+use crate::infer::mcmc::{HeldOut, Progress, REVISION};
+use crate::posterior::{Chain, Checkpoint, History, Posterior};
+
+const MAX_RIVALS: usize = 256;
+
+/// What a [`Checkpoint`] of this revision holds.
+#[derive(Clone)]
+pub(super) struct Resumable {
+    pub fingerprint: u64,
+    /// Chain k fits rival k modulo this.
+    pub rivals: usize,
+    /// For each of the posterior's chains.
+    pub progress: Vec<Option<Progress>>,
+}
+
+pack_fields!(Resumable { fingerprint, rivals, progress });
+
+impl Resumable {
+    pub fn of(posterior: &Posterior) -> Result<Resumable> {
+        let Checkpoint { release, revision, words } =
+            posterior.checkpoint.as_ref().ok_or(Error::Mismatch(
+                "only a sampler's own run can be continued or merged: \
+                 not another method's, and not once thinned",
+            ))?;
+        let name = || release.map(|part| part.to_string()).join(".");
+        if *release != this_release() {
+            return Err(Error::Release(name()));
+        } else if *revision != REVISION {
+            return Err(Error::Release(format!("{}, sampler revision {revision}", name())));
+        }
+        let mut words = &words[..];
+        let whole = Resumable::unpack(&mut words).filter(|_| words.is_empty());
+        let sound = whole.filter(|resumable| resumable.describes(&posterior.chains));
+        sound.ok_or(Error::Mismatch("the stored state of the sampler is damaged"))
+    }
+
+    fn describes(&self, chains: &[Chain]) -> bool {
+        let agree = |(chain, progress): (&Chain, &Option<Progress>)| {
+            let scores = |HeldOut { errors, peaks, totals, .. }: &HeldOut| {
+                errors.len() == peaks.len() && peaks.len() == totals.len()
+            };
+            chain.rival == chain.number % self.rivals
+                && matches!(chain.history, History::Sampled(_))
+                && progress.as_ref().map_or(chain.samples.is_empty(), |own| scores(&own.held_out))
+        };
+        (1..=MAX_RIVALS).contains(&self.rivals)
+            && self.progress.len() == chains.len()
+            && chains.iter().zip(&self.progress).all(agree)
+    }
+
+    /// The rows that `posterior` was fitted to, if `data` are its data.
+    pub fn training_set(&self, posterior: &Posterior, data: &Data) -> Result<Arc<TrainingSet>> {
+        let set = TrainingSet::new(&posterior.model, data, posterior.report.settings.seed)?;
+        if set.fingerprint != self.fingerprint {
+            return Err(Error::Mismatch("these are not the data that the posterior was fitted to"));
+        }
+        if (&set.encoder, set.summary) != (&posterior.encoder, posterior.report.data) {
+            return Err(Error::Mismatch("the posterior scales these data differently"));
+        }
+        Ok(set)
+    }
+
+    /// `posterior`, with its chains weighted and with this to continue from.
+    pub fn attach(&self, posterior: Posterior) -> Posterior {
+        let mut words = Vec::new();
+        self.pack(&mut words);
+        let pool = stacking::pool(&posterior.chains, &self.progress, self.rivals);
+        posterior
+            .with(pool, Some(Checkpoint { release: this_release(), revision: REVISION, words }))
+    }
+}
+
+fn this_release() -> [u32; 3] {
+    [
+        env!("CARGO_PKG_VERSION_MAJOR"),
+        env!("CARGO_PKG_VERSION_MINOR"),
+        env!("CARGO_PKG_VERSION_PATCH"),
+    ]
+    .map(|part| part.parse().unwrap_or(u32::MAX))
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,14 @@
+//! How both methods reach the posterior: from a trained network, under a prior that is at first
+//! much wider than the true one.
+//!
+//! From a draw of the true prior nothing would happen, since a weight at a scale of 10⁻⁶ never wakes.
+//! So the scales start at a floor that then falls, and the data choose the weights that survive.
+
+mod anneal;
+pub(crate) mod input_scales;
+mod lopsided;
+mod start;
+
+pub(crate) use anneal::Annealer;
+pub(crate) use lopsided::review_noise;
+pub(crate) use start::{falling_rates, initial_weights, train};

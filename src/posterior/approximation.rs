@@ -1,0 +1,65 @@
+//! The result of one run of variational Bayes.
+
+/// Why a run of variational Bayes stopped.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[non_exhaustive]
+pub enum Stop {
+    /// The evidence bound had stopped rising.
+    Converged,
+    /// The bound was still rising after the most steps that the effort allows.
+    StepLimit,
+    /// The progress callback cancelled it.
+    Cancelled,
+}
+
+/// A product of densities h((θ − μ)/ς)/ς, one for each weight: the family of equation (10).
+///
+/// Slices have the layout of [`Draw::weights`](crate::Draw::weights). Units of the named
+/// architecture beyond [`widths`](Approximation::widths) are dormant, and keep their prior.
+#[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct Approximation {
+    pub(crate) widths: Vec<usize>,
+    pub(crate) locations: Vec<f32>,
+    pub(crate) ln_scales: Vec<f32>,
+    #[cfg_attr(feature = "serde", serde(with = "crate::base::decimal"))]
+    pub(crate) trace: Vec<f64>,
+    #[cfg_attr(feature = "serde", serde(with = "crate::base::decimal"))]
+    pub(crate) bound: f64,
+    pub(crate) stop: Stop,
+}
+
+impl Approximation {
+    /// The widths of the inputs, each hidden layer, and the outputs.
+    pub fn widths(&self) -> &[usize] {
+        &self.widths
+    }
+
+    /// Each weight's location μ.
+    pub fn locations(&self) -> &[f32] {
+        &self.locations
+    }
+
+    /// Each weight's ln ς. The scales themselves may be too small for a float.
+    pub fn ln_scales(&self) -> &[f32] {
+        &self.ln_scales
+    }
+
+    /// The evidence bound, α E ln likelihood − KL, for the target in your own units. Learned noise
+    /// is at its point estimate, and its prior is not counted.
+    pub fn bound(&self) -> f64 {
+        self.bound
+    }
+
+    /// The mean of the bound over each stage of steps. In the first 20 stages the prior is still being
+    /// annealed, so those bound another model's evidence.
+    pub fn trace(&self) -> &[f64] {
+        &self.trace
+    }
+
+    /// Why the run stopped.
+    pub fn stop(&self) -> Stop {
+        self.stop
+    }
+}

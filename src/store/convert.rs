@@ -1,0 +1,201 @@
+//! A posterior to the schema and back.
+
+use std::borrow::Cow::Borrowed;
+use std::iter::repeat_n;
+
+use heavytail_kernels::{Network, Noise};
+
+use super::{Checked, schema};
+use crate::base::decimal::Decimal;
+use crate::encode::{Affine, Encoder, Feature, Transform};
+use crate::model::likelihood::{Law, Student};
+use crate::posterior::{
+    Chain, Checkpoint, Counts, DataSummary, History, Method, Posterior, Report, Sample, Settings,
+};
+
+impl<'a> From<&'a Posterior> for schema::Predictor<'a> {
+    fn from(posterior: &'a Posterior) -> Self {
+        let mut chains: Vec<schema::Chain> = posterior.chains.iter().map(Into::into).collect();
+        posterior.pool.iter().for_each(|&(chain, draw)| chains[chain].draws[draw].weight += 1);
+        let (encoder, report) = ((&posterior.encoder).into(), posterior.report.into());
+        schema::Predictor { model: Borrowed(&posterior.model), encoder, report, chains }
+    }
+}
+
+impl<'a> From<&'a Checkpoint> for schema::Resume<'a> {
+    fn from(&Checkpoint { release, revision, ref words }: &'a Checkpoint) -> Self {
+        schema::Resume { release, revision, words: Borrowed(words) }
+    }
+}
+
+pub(super) fn posterior(
+    schema::Predictor { model, encoder, report, chains }: schema::Predictor,
+    resume: Option<schema::Resume>,
+) -> Checked<Posterior> {
+    let pool = chains.iter().enumerate().flat_map(|(index, chain)| {
+        let draws = chain.draws.iter().enumerate();
+        draws.flat_map(move |(k, draw)| repeat_n((index, k), draw.weight.into()))
+    });
+    let pool = pool.collect();
+    let chains = chains.into_iter().map(Chain::try_from).collect::<Checked<_>>()?;
+    let checkpoint = resume.map(|schema::Resume { release, revision, words }| Checkpoint {
+        release,
+        revision,
+        words: words.into_owned(),
+    });
+    let posterior = Posterior::new(model.into_owned(), encoder.into(), report.into(), chains);
+    Ok(posterior.with(pool, checkpoint))
+}
+
+impl From<Affine> for schema::Affine {
+    fn from(Affine { centre, scale }: Affine) -> Self {
+        [centre, scale].map(Decimal)
+    }
+}
+
+impl From<schema::Affine> for Affine {
+    fn from([Decimal(centre), Decimal(scale)]: schema::Affine) -> Self {
+        Affine { centre, scale }
+    }
+}
+
+impl From<&Encoder> for schema::Encoder {
+    fn from(encoder: &Encoder) -> Self {
+        let feature = |&Feature { column, transform, standard }: &Feature| {
+            let transform = match transform {
+                Transform::Identity => schema::Transform::Identity,
+                Transform::Warp(map) => schema::Transform::Warp(map.into()),
+                Transform::Ramp(map) => schema::Transform::Ramp(map.into()),
+            };
+            schema::Feature { column, transform, standard: standard.into() }
+        };
+        let [features, ramps] =
+            [&encoder.features, &encoder.ramps].map(|all| all.iter().map(feature).collect());
+        schema::Encoder { columns: encoder.columns, features, ramps, target: encoder.target.into() }
+    }
+}
+
+impl From<schema::Encoder> for Encoder {
+    fn from(schema::Encoder { columns, features, ramps, target }: schema::Encoder) -> Self {
+        let feature = |schema::Feature { column, transform, standard }| {
+            let transform = match transform {
+                schema::Transform::Identity => Transform::Identity,
+                schema::Transform::Warp(map) => Transform::Warp(map.into()),
+                schema::Transform::Ramp(map) => Transform::Ramp(map.into()),
+            };
+            Feature { column, transform, standard: standard.into() }
+        };
+        let [features, ramps] = [features, ramps].map(|all| all.into_iter().map(feature).collect());
+        Encoder { columns, features, ramps, target: target.into() }
+    }
+}
+
+impl From<Report> for schema::Report {
+    fn from(Report { data, settings, complete }: Report) -> Self {
+        schema::Report {
+            rows: data.rows,
+            target_sd: Decimal(data.target_sd),
+            signal: Decimal(data.signal),
+            method: match settings.method {
+                Method::Unadjusted => schema::Method::Unadjusted,
+                Method::Adjusted => schema::Method::Adjusted,
+                Method::Variational => schema::Method::Variational,
+                Method::Given => schema::Method::Given,
+            },
+            seed: [settings.seed as u32, (settings.seed >> 32) as u32],
+            effort: Decimal(settings.effort),
+            batch: settings.batch,
+            draws: settings.draws,
+            complete,
+        }
+    }
+}
+
+impl From<schema::Report> for Report {
+    fn from(stored: schema::Report) -> Self {
+        let schema::Report { rows, target_sd, signal, effort, batch, draws, complete, .. } = stored;
+        let method = match stored.method {
+            schema::Method::Unadjusted => Method::Unadjusted,
+            schema::Method::Adjusted => Method::Adjusted,
+            schema::Method::Variational => Method::Variational,
+            schema::Method::Given => Method::Given,
+        };
+        let seed = u64::from(stored.seed[0]) | u64::from(stored.seed[1]) << 32;
+        Report {
+            data: DataSummary { rows, target_sd: target_sd.0, signal: signal.0 },
+            settings: Settings { method, seed, effort: effort.0, batch, draws },
+            complete,
+        }
+    }
+}
+
+/// Every draw has weight 0.
+impl<'a> From<&'a Chain> for schema::Chain<'a> {
+    fn from(chain: &'a Chain) -> Self {
+        let history = match chain.history {
+            History::Sampled(Counts { blow_ups, rejections, trajectories }) => {
+                schema::History::Sampled { blow_ups, rejections, trajectories }
+            }
+            History::Approximated(ref fitted) => schema::History::Approximated(Borrowed(fitted)),
+            History::Unknown => schema::History::Unknown,
+        };
+        let draw = |sample: &'a Sample| schema::Draw {
+            weight: 0,
+            widths: Borrowed(sample.network.widths()),
+            weights: Borrowed(&sample.weights),
+            law: sample.law.into(),
+            log_likelihood: Decimal(sample.log_likelihood),
+            probes: Borrowed(&sample.probes),
+        };
+        let draws = chain.samples.iter().map(draw).collect();
+        schema::Chain { number: chain.number, rival: chain.rival, history, draws }
+    }
+}
+
+impl TryFrom<schema::Chain<'_>> for Chain {
+    type Error = String;
+
+    fn try_from(schema::Chain { number, rival, history, draws }: schema::Chain) -> Checked<Self> {
+        let history = match history {
+            schema::History::Sampled { blow_ups, rejections, trajectories } => {
+                History::Sampled(Counts { blow_ups, rejections, trajectories })
+            }
+            schema::History::Approximated(fitted) => History::Approximated(fitted.into_owned()),
+            schema::History::Unknown => History::Unknown,
+        };
+        let sample = |(index, draw): (usize, schema::Draw)| {
+            let place = |error| format!("in chain {number}, draw {index}, {error}");
+            Ok(Sample {
+                network: Network::new(&draw.widths).map_err(place)?,
+                weights: draw.weights.into_owned(),
+                law: draw.law.into(),
+                log_likelihood: draw.log_likelihood.0,
+                probes: draw.probes.into_owned(),
+            })
+        };
+        let samples = draws.into_iter().enumerate().map(sample).collect::<Checked<_>>()?;
+        Ok(Chain { number, rival, history, samples })
+    }
+}
+
+impl From<Law> for schema::Law {
+    fn from(law: Law) -> Self {
+        match law {
+            Law::Student(Student(Noise { ln_scale, floor, dof, skew })) => {
+                let [ln_scale, floor, dof, skew] = [ln_scale, floor, dof, skew].map(Decimal);
+                schema::Law::Student { ln_scale, floor, dof, skew }
+            }
+        }
+    }
+}
+
+impl From<schema::Law> for Law {
+    fn from(law: schema::Law) -> Self {
+        match law {
+            schema::Law::Student { ln_scale, floor, dof, skew } => {
+                let [ln_scale, floor, dof, skew] = [ln_scale, floor, dof, skew].map(|own| own.0);
+                Law::Student(Student(Noise { ln_scale, floor, dof, skew }))
+            }
+        }
+    }
+}

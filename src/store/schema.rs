@@ -1,0 +1,105 @@
+//! Format 2. [`Predictor`] is stable, and says nothing of how its draws were made but what they
+//! report. [`Resume`] is opaque.
+//!
+//! A binary encoding holds no string, and a text one no number that a double would round.
+
+use std::borrow::Cow;
+
+use serde::{Deserialize, Serialize};
+
+use crate::base::decimal::Decimal;
+use crate::model::Model;
+use crate::posterior::Approximation;
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Predictor<'a> {
+    pub model: Cow<'a, Model>,
+    pub encoder: Encoder,
+    pub report: Report,
+    pub chains: Vec<Chain<'a>>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Resume<'a> {
+    pub release: [u32; 3],
+    pub revision: u32,
+    pub words: Cow<'a, [u32]>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Encoder {
+    pub columns: usize,
+    pub features: Vec<Feature>,
+    pub ramps: Vec<Feature>,
+    pub target: Affine,
+}
+
+/// The centre and the scale.
+pub(super) type Affine = [Decimal; 2];
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Feature {
+    pub column: usize,
+    pub transform: Transform,
+    pub standard: Affine,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) enum Transform {
+    Identity,
+    Warp(Affine),
+    Ramp(Affine),
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Report {
+    pub rows: usize,
+    pub target_sd: Decimal,
+    pub signal: Decimal,
+    pub method: Method,
+    /// The low half, and then the high.
+    pub seed: [u32; 2],
+    pub effort: Decimal,
+    pub batch: Option<usize>,
+    pub draws: usize,
+    pub complete: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub(super) enum Method {
+    Unadjusted,
+    Adjusted,
+    Variational,
+    Given,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Chain<'a> {
+    pub number: usize,
+    pub rival: usize,
+    pub history: History<'a>,
+    pub draws: Vec<Draw<'a>>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) enum History<'a> {
+    Sampled { blow_ups: usize, rejections: usize, trajectories: usize },
+    Approximated(Cow<'a, Approximation>),
+    Unknown,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Draw<'a> {
+    /// The number of times that it counts in a prediction.
+    pub weight: u8,
+    pub widths: Cow<'a, [usize]>,
+    pub weights: Cow<'a, [f32]>,
+    pub law: Law,
+    pub log_likelihood: Decimal,
+    pub probes: Cow<'a, [f32]>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) enum Law {
+    Student { ln_scale: Decimal, floor: Decimal, dof: Decimal, skew: Decimal },
+}
