@@ -98,7 +98,7 @@ fn fit(input: &mut Unstructured) -> Result<()> {
             let mcmc = if method == 0 { mcmc } else { mcmc.exact() };
             let part = model.sample(&data, &mcmc.clone().progress(cancel(share)));
             part.and_then(|part| {
-                exercise::exercise(&part, &x[..columns]);
+                exercise::exercise_damaged(&part, &x[..columns]);
                 part.resume(&data, &mcmc)
             })
         }
@@ -122,7 +122,7 @@ fn fit(input: &mut Unstructured) -> Result<()> {
     };
     if let Ok(posterior) = posterior {
         let posterior = if posterior.draws() > 32 { posterior.thin(8).unwrap() } else { posterior };
-        exercise::exercise(&posterior, &[&x[..columns], &values(input, 2 * columns)?].concat());
+        exercise::exercise_damaged(&posterior, &[&x[..columns], &values(input, 2 * columns)?].concat());
     }
     Ok(())
 }

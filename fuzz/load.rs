@@ -91,7 +91,7 @@ fuzz_target!(|damage: Damage| {
         let derived = [loaded.resume(&data(), &one_stage), loaded.merge(&SOUND.sibling)];
         let _ = loaded.log_posterior(&data(), 0);
         for posterior in derived.iter().flatten().chain([&loaded]) {
-            exercise::exercise(posterior, &X[..2]);
+            exercise::exercise_damaged(posterior, &X[..2]);
         }
     }
 });

@@ -103,6 +103,16 @@ fn predicts_saves_and_loads() {
 }
 
 #[test]
+fn a_fit_saved_by_the_first_release_predicts_as_it_did() {
+    let folder = Folder::new();
+    folder.write("fit", include_str!("saved-by-0.1.json"));
+    folder.write("new.csv", "b,a,y\n1,2,105\n");
+    folder.run("--load @fit --predict @new.csv --out @out.csv").unwrap();
+    let expected = [105.031060, 104.976899, 105.085222, 104.652774, 105.422856, 0.561777];
+    approx::assert_abs_diff_eq!(numbers(&folder.read("out.csv"))[0][..], expected, epsilon = 1e-3);
+}
+
+#[test]
 fn a_save_replaces_the_old_file_and_never_writes_into_it() {
     let folder = Folder::new();
     folder.write("fit", "old");

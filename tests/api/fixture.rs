@@ -1,47 +1,17 @@
-//! Files in format 1, which every later release must open whole and predict the same from.
-//!
-//! `WRITE_FIXTURE=1 cargo test --test api fixture` writes them. Once a release has shipped a
-//! format, its files never change.
-
-use std::path::Path;
-use std::{env, fs};
+//! Files that release 0.1.0 wrote, which every later one must open whole and predict the same from.
+//! They never change.
 
 use approx::assert_relative_eq;
-use heavytail::{Density, Model, Noise, Posterior, Scales};
-use serde_json::Value;
+use heavytail::{Error, Posterior};
+use serde_json::{Value, json};
 
-use crate::exercise::exercise;
+use crate::exercise::{exercise, exercise_damaged};
 use crate::support::*;
 
+const JSON: &str = include_str!("fixtures/format-1.json");
+const POSTCARD: &[u8] = include_bytes!("fixtures/format-1.postcard");
 const X: [f64; 4] = [0.25, 3.0, 0.75, 400.0];
 const Y: [f64; 2] = [1.0, 1.5];
-
-/// Small fits that between them have every stored field and variant.
-pub fn fits() -> Vec<Posterior> {
-    let (skewed, few) = (Rows::skewed(40), Rows::smooth(3));
-    let (narrow, linear) =
-        (Model::default().hidden_layers(&[2]), Model::default().hidden_layers(&[]));
-    let as_given = linear.clone().noise(Noise::Known(0.3)).standardise(false).clip(9.0);
-    let directed = Scales::Directed { delta: 0.05, floor: -190.0 };
-    let unfinished = brief_mcmc().chains(3).draws(1).progress(cancel_at(0.55));
-    let fits = [
-        Ok(one_bent_draw()),
-        narrow.clone().sample(&skewed.data(), &unfinished),
-        as_given
-            .scales(Scales::Constant(-0.0))
-            .density(Density::Cauchy)
-            .sample(&few.data(), &brief_mcmc().chains(1).exact()),
-        linear
-            .clone()
-            .noise(Noise::Constant)
-            .scales(Scales::FanIn)
-            .density(Density::Gaussian)
-            .approximate(&few.data(), &brief_vb().batch(2).progress(cancel_on_call(2))),
-        narrow.scales(directed).density(Density::SinhNormal).sample_prior(&few.data(), 1, 1),
-        linear.scales(Scales::PerWeight(vec![0.1, -190.0, -0.0])).sample_prior(&few.data(), 1, 1),
-    ];
-    fits.into_iter().map(Result::unwrap).collect()
-}
 
 fn answers(posterior: &Posterior) -> Vec<f64> {
     let summaries = posterior.predict(&X).unwrap().summary(0.9, Some(&Y)).unwrap();
@@ -59,25 +29,29 @@ fn answers(posterior: &Posterior) -> Vec<f64> {
     summaries.into_iter().flat_map(flatten).collect()
 }
 
+fn report(posterior: &Posterior) -> Value {
+    let (diagnostics, last) =
+        (posterior.diagnostics(), posterior.draw(posterior.draws() - 1).unwrap());
+    json!({
+        "complete": posterior.is_complete(),
+        "draws": posterior.draws(),
+        "verdict": format!("{:?}", diagnostics.verdict),
+        "chains": diagnostics.chains,
+        "bounds": posterior.approximations().map(|fit| fit.bound()).collect::<Vec<_>>(),
+        "last": {"chain": last.chain(), "widths": last.widths()},
+    })
+}
+
 #[test]
 fn format_1_opens_whole_and_predicts_as_it_did() -> anyhow::Result<()> {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/api/fixtures");
-    let [text, binary, expected] = ["format-1.json", "format-1.postcard", "format-1-answers.json"]
-        .map(|name| folder.join(name));
-    if env::var_os("WRITE_FIXTURE").is_some() {
-        let fits = fits();
-        fs::write(&text, serde_json::to_vec(&fits)?)?;
-        fs::write(&binary, postcard::to_stdvec(&fits)?)?;
-        fs::write(&expected, serde_json::to_vec(&fits.iter().map(answers).collect::<Vec<_>>())?)?;
-    }
-    let (text, binary) = (fs::read(text)?, fs::read(binary)?);
-    let loaded: Vec<Posterior> = serde_json::from_slice(&text)?;
-    assert_eq!(postcard::from_bytes::<Vec<Posterior>>(&binary)?, loaded);
-    assert!(postcard::to_stdvec(&loaded)? == binary);
-    let rewritten: Value = serde_json::from_slice(&serde_json::to_vec(&loaded)?)?;
-    assert!(rewritten == serde_json::from_slice::<Value>(&text)?);
+    let loaded: Vec<Posterior> = serde_json::from_str(JSON)?;
+    assert_eq!(postcard::from_bytes::<Vec<Posterior>>(POSTCARD)?, loaded);
+    assert_eq!(toml::from_str::<Posterior>(include_str!("fixtures/format-1.toml"))?, loaded[5]);
 
-    let expected: Vec<Vec<f64>> = serde_json::from_slice(&fs::read(expected)?)?;
+    let reports: Vec<Value> = serde_json::from_str(include_str!("fixtures/format-1-reports.json"))?;
+    assert_eq!(loaded.iter().map(report).collect::<Vec<_>>(), reports);
+    let expected: Vec<Vec<f64>> =
+        serde_json::from_str(include_str!("fixtures/format-1-answers.json"))?;
     assert_eq!(loaded.len(), expected.len());
     for (posterior, expected) in loaded.iter().zip(expected) {
         // Backends round differently.
@@ -90,4 +64,19 @@ fn format_1_opens_whole_and_predicts_as_it_did() -> anyhow::Result<()> {
         exercise(posterior, &X);
     }
     Ok(())
+}
+
+#[test]
+fn a_run_in_format_1_names_the_release_that_can_continue_it() {
+    let unfinished = &serde_json::from_str::<Vec<Posterior>>(JSON).unwrap()[1];
+    let outcome = unfinished.resume(&Rows::skewed(40).data(), &brief_mcmc());
+    assert_eq!(outcome, Err(Error::Release("0.1.0".into())));
+}
+
+#[test]
+fn format_1_damaged_in_any_field_is_refused_or_harmless() {
+    let files: Vec<Value> = serde_json::from_str(JSON).unwrap();
+    let loaded: Vec<_> = crate::storage::damaged_copies(&files[1]).collect();
+    loaded.iter().for_each(|posterior| exercise_damaged(posterior, &X));
+    assert!(loaded.len() > 100);
 }

@@ -1,9 +1,8 @@
 //! Settings at and beyond the ends of their ranges.
 
-use heavytail::{Density, Error, Model, Noise, Posterior, Scales, paper};
-use serde_json::{Value, json};
+use heavytail::{Density, Error, Model, Noise, Scales, paper};
 
-use crate::exercise::exercise;
+use crate::exercise::{exercise, exercise_damaged};
 use crate::support::*;
 
 const NOT_POSITIVE: [f64; 4] = [0.0, -1.0, f64::NAN, f64::INFINITY];
@@ -94,35 +93,10 @@ fn extreme_models_fit_or_say_why_not() {
     for model in priors.chain(others) {
         for fit in brief_fits(&model, &rows) {
             match fit {
-                Ok(posterior) => exercise(&posterior, &rows.x[..8]),
+                Ok(posterior) => exercise_damaged(&posterior, &rows.x[..8]),
                 Err(Error::Overflow(_) | Error::NoVariance) => {}
                 Err(error) => panic!("{error} under {model:?}"),
             }
         }
     }
-}
-
-/// A chain after its first stage, with every hidden unit's bias moved to `coordinate`.
-fn chain_at(rows: &Rows, coordinate: f64) -> Posterior {
-    let mcmc = brief_mcmc().chains(1).progress(cancel_at(0.0));
-    let started = small_model().sample(&rows.data(), &mcmc).unwrap();
-    let fill = |position: &mut Value| position.as_array_mut().unwrap()[..4].fill(json!(coordinate));
-    edited(&started, "/record/chains/0/state/Sampling/position", fill).unwrap()
-}
-
-#[test]
-fn a_chain_that_overflows_at_every_step_is_an_error() {
-    let rows = Rows::smooth(30);
-    let outcome = chain_at(&rows, 1e5).resume(&rows.data(), &brief_mcmc());
-    assert!(matches!(outcome, Err(Error::Overflow(_))), "{outcome:?}");
-}
-
-#[test]
-fn a_chain_whose_units_are_all_dead_keeps_moving() -> Result<(), Error> {
-    let rows = Rows::smooth(30);
-    let posterior = chain_at(&rows, -12.0).resume(&rows.data(), &brief_mcmc())?;
-    assert_ne!(posterior.draw(0)?.weights(), posterior.draw(1)?.weights());
-    // Loading checks that the preconditioner is finite and positive.
-    exercise(&posterior, &rows.x);
-    Ok(())
 }

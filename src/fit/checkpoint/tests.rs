@@ -52,3 +52,22 @@ fn a_state_of_the_wrong_sizes_does_not_resume() {
         assert!(resume_after(edit).unwrap_err().to_string().contains("network and schedule"));
     }
 }
+
+/// A checkpoint promises the bits of a run that never stopped, so only the sampler that wrote it may
+/// go on from it. If this fails, raise [`REVISION`] and record the new figures.
+#[test]
+#[cfg(target_arch = "x86_64")]
+fn the_revision_goes_up_with_the_sampler() -> Result<()> {
+    let x: Vec<f64> = (0..ROWS).map(|row| row as f64).collect();
+    let y: Vec<f64> = x.iter().map(|x| x / 20.0 + (x * x).sin()).collect();
+    // Other processors round differently, and a network's kinks would amplify that.
+    let (model, mcmc) = (
+        Model::default().hidden_layers(&[]),
+        mcmc().backend(heavytail_kernels::Backend::named("portable")?),
+    );
+    let posterior = model.sample(&Data::new(&x, 1, &y)?, &mcmc)?;
+    let words = posterior.checkpoint.as_ref().map(|checkpoint| checkpoint.words.len());
+    assert_eq!((REVISION, words), (1, Some(77)));
+    approx::assert_abs_diff_eq!(posterior.draw(3)?.value(&[10.0])?, 0.43606, epsilon = 1e-3);
+    Ok(())
+}
