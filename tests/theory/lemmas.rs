@@ -7,6 +7,8 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 
+use crate::common::{backend, seed};
+
 /// Two networks of one shape, with weights of at most `bound` that differ by at most `gap`.
 #[derive(Clone, Debug)]
 struct Pair {
@@ -39,13 +41,13 @@ fn on_grid(network: &Network, weights: &[f32]) -> Vec<f64> {
     let point = |k: u8| [k % 9, k / 9].map(|step| f32::from(step) / 8.0);
     let x: Vec<f32> = (0..81).flat_map(|k| point(k).into_iter().take(network.inputs())).collect();
     let (table, mut values) = (Table::new(&x, network.inputs()).unwrap(), [0.0; 81]);
-    network.predict(&mut Workspace::default(), weights, &table, 0..81, &mut values).unwrap();
+    network.predict(&mut Workspace::new(backend()), weights, &table, 0..81, &mut values).unwrap();
     values.map(f64::from).to_vec()
 }
 
 /// Whether `claim` holds for 2,000 random pairs and orders α.
 fn holds(claim: impl Fn(&Pair, f64) -> bool) -> bool {
-    let config = Config { cases: 2000, rng_seed: RngSeed::Fixed(1), ..Config::default() };
+    let config = Config { cases: 2000, rng_seed: RngSeed::Fixed(seed(1)), ..Config::default() };
     let config = Config { failure_persistence: None, max_shrink_iters: 0, ..config };
     let outcome = TestRunner::new(config).run(&(pairs(), 0.01..0.99), |(pair, alpha)| {
         prop_assert!(claim(&pair, alpha));
