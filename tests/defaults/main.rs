@@ -1,5 +1,8 @@
 //! The default model and sampler on data that are awkward in some way.
 
+#[path = "../common/mod.rs"]
+mod common;
+
 mod noise;
 mod signal;
 mod support;
