@@ -5,7 +5,7 @@ use std::f64::consts::{PI, TAU};
 use approx::assert_abs_diff_eq;
 use heavytail::{Data, Density, Model, Noise, Scales};
 
-use crate::support::vb;
+use crate::support::*;
 
 /// The data as given, with unit noise and unit prior scales.
 fn plain(hidden: &[usize]) -> Model {
@@ -22,9 +22,8 @@ fn the_conjugate_posterior_and_its_evidence_are_found_at_every_batch_size() {
         let model = plain(&[]).density(Density::Gaussian).tempering(alpha);
         let evidence = sd.ln() + 0.5 * (mean / sd).powi(2) - alpha * (15.0 + 2.0 * TAU.ln());
         for batch in 1..=5 {
-            let posterior = model.approximate(&data, &vb(0.5).batch(batch)).unwrap();
-            assert!(posterior.approximations().count() > 0);
-            for fit in posterior.approximations() {
+            let posterior = model.approximate(&data, &at_effort(0.5).batch(batch)).unwrap();
+            for fit in approximations(&posterior) {
                 let scale = |k: usize| f64::from(fit.ln_scales()[k]).exp();
                 assert_abs_diff_eq!(f64::from(fit.locations()[0]), mean, epsilon = 0.04);
                 assert_abs_diff_eq!(scale(0), sd, epsilon = 0.04);
@@ -33,7 +32,7 @@ fn the_conjugate_posterior_and_its_evidence_are_found_at_every_batch_size() {
                 assert_abs_diff_eq!(scale(1), 1.0, epsilon = 0.01);
                 assert_abs_diff_eq!(fit.bound(), evidence, epsilon = 0.5);
             }
-            let prediction = posterior.predict(&[0.0]).unwrap();
+            let prediction = predict(&posterior, &[0.0]);
             let band = prediction.credible_interval(0.682_689).unwrap()[0];
             assert_abs_diff_eq!(prediction.mean().unwrap()[0], mean, epsilon = 0.15);
             assert_abs_diff_eq!((band.high - band.low) / 2.0, sd, epsilon = 0.15);
@@ -62,7 +61,7 @@ fn nodes(count: usize) -> Vec<(f64, f64)> {
 }
 
 /// The mean of `integrand` over four independent draws from h.
-fn mean(count: usize, integrand: impl Fn([f64; 4]) -> f64) -> f64 {
+fn expectation(count: usize, integrand: impl Fn([f64; 4]) -> f64) -> f64 {
     let nodes = nodes(count);
     let term = |index: usize| {
         let point = [0, 1, 2, 3].map(|axis| nodes[index / count.pow(axis) % count]);
@@ -75,11 +74,11 @@ fn mean(count: usize, integrand: impl Fn([f64; 4]) -> f64) -> f64 {
 fn the_bound_matches_quadrature_and_is_below_the_log_evidence() {
     let data = Data::new(&X, 1, &Y).unwrap();
     for alpha in [0.5, 1.0] {
-        let evidence = mean(28, |weights| (alpha * log_likelihood(weights)).exp()).ln();
+        let evidence = expectation(28, |weights| (alpha * log_likelihood(weights)).exp()).ln();
         let model = plain(&[1]).density(Density::StudentT(3.0)).tempering(alpha);
-        let posterior = model.approximate(&data, &vb(1.0)).unwrap();
+        let posterior = model.approximate(&data, &at_effort(1.0)).unwrap();
         let mut best = f64::MIN;
-        for fit in posterior.approximations() {
+        for fit in approximations(&posterior) {
             let ln_scale = |k: usize| f64::from(fit.ln_scales()[k]);
             let scales = [0, 1, 2, 3].map(|k| ln_scale(k).exp());
             let weight = |k: usize, z: f64| f64::from(fit.locations()[k]) + scales[k] * z;
@@ -87,7 +86,8 @@ fn the_bound_matches_quadrature_and_is_below_the_log_evidence() {
                 let term = |(z, mass)| mass * (ln_t3(z) - ln_scale(k) - ln_t3(weight(k, z)));
                 nodes(400).into_iter().map(term).sum()
             };
-            let expected = mean(20, |z| log_likelihood([0, 1, 2, 3].map(|k| weight(k, z[k]))));
+            let expected =
+                expectation(20, |z| log_likelihood([0, 1, 2, 3].map(|k| weight(k, z[k]))));
             let bound = alpha * expected - (0..4).map(divergence).sum::<f64>();
             assert_abs_diff_eq!(fit.bound(), bound, epsilon = 1.0);
             assert!(bound.max(fit.bound()) < evidence, "{bound} or {} > {evidence}", fit.bound());
@@ -102,8 +102,8 @@ fn the_bound_is_for_the_target_in_its_own_units() {
     let model = Model::default().hidden_layers(&[]).tempering(0.5);
     let [small, large] = [1.0, 1024.0].map(|unit| {
         let y = Y.map(|y| unit * y);
-        let posterior = model.approximate(&Data::new(&X, 1, &y).unwrap(), &vb(0.1)).unwrap();
-        posterior.approximations().next().unwrap().bound()
+        let posterior = model.approximate(&Data::new(&X, 1, &y).unwrap(), &at_effort(0.1)).unwrap();
+        approximations(&posterior).next().unwrap().bound()
     });
     assert_abs_diff_eq!(small - large, 0.5 * 6.0 * 1024f64.ln(), epsilon = 1e-6);
 }

@@ -1,5 +1,8 @@
 //! Variational Bayes, through the public API.
 
+#[path = "../common/mod.rs"]
+mod common;
+
 mod defaults;
 mod exact;
 mod named;
