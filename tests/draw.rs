@@ -1,11 +1,13 @@
 //! A kept draw as a function, its gradient, and the relevance of the inputs.
 
+mod common;
+
 use std::sync::LazyLock;
 
 use approx::{assert_abs_diff_eq, assert_relative_eq};
-use heavytail::{Data, Draw, Error, Mcmc, Model, Posterior};
-use rand::{RngExt, SeedableRng};
-use rand_pcg::Pcg64Dxsm;
+use heavytail::{Draw, Error, Model, Posterior};
+
+use common::*;
 
 const COLUMNS: usize = 5;
 /// A typical change in each column, and in the target.
@@ -13,29 +15,27 @@ const UNITS: [f64; COLUMNS] = [1e3, 1e-6, 1.0, 1.0, 1.0];
 const HEIGHT: f64 = 40.0;
 
 /// The columns are far from zero, tiny, skewed enough to be warped, idle and constant.
-fn table(rows: usize) -> (Vec<f64>, Vec<f64>) {
-    let (mut random, mut x) = (Pcg64Dxsm::seed_from_u64(1), Vec::new());
+fn table(rows: usize) -> Rows {
+    let (mut source, mut x) = (Source::new(1), Vec::new());
     let row = |_| {
-        let [a, b, c, d, noise] = [(); 5].map(|()| random.random_range(-1.0..1.0f64));
+        let [a, b, c, d, noise] = [(); 5].map(|()| 2.0 * source.uniform() - 1.0);
         x.extend([1.7e9 + UNITS[0] * a, UNITS[1] * b, (4.0 * c).exp(), d, 0.1]);
         HEIGHT * (2.0 * a - b * b + 0.5 * c + 0.1 * noise)
     };
     let y = (0..rows).map(row).collect();
-    (x, y)
+    Rows { x, y }
 }
 
-fn fit(model: Model, x: &[f64], y: &[f64]) -> Posterior {
-    let data = Data::new(x, x.len() / y.len(), y).unwrap();
-    model.sample(&data, &Mcmc::seeded(1).effort(0.3).draws(16).threads(1)).unwrap()
+fn fit(model: Model, rows: &Rows) -> Posterior {
+    rows.fit(&model, &mcmc(1).effort(0.3).draws(16).threads(1))
 }
 
-static TABLE: LazyLock<(Vec<f64>, Vec<f64>)> = LazyLock::new(|| table(128));
-static PLAIN: LazyLock<Posterior> = LazyLock::new(|| fit(Model::default(), &TABLE.0, &TABLE.1));
-static CLIPPED: LazyLock<Posterior> =
-    LazyLock::new(|| fit(Model::default().clip(HEIGHT), &TABLE.0, &TABLE.1));
+static TABLE: LazyLock<Rows> = LazyLock::new(|| table(128));
+static PLAIN: LazyLock<Posterior> = LazyLock::new(|| fit(Model::default(), &TABLE));
+static CLIPPED: LazyLock<Posterior> = LazyLock::new(|| fit(Model::default().clip(HEIGHT), &TABLE));
 
 fn rows() -> impl Iterator<Item = &'static [f64]> {
-    TABLE.0.chunks(COLUMNS)
+    TABLE.x.chunks(COLUMNS)
 }
 
 fn some_draws(posterior: &Posterior) -> impl Iterator<Item = (usize, Draw)> {
@@ -45,7 +45,7 @@ fn some_draws(posterior: &Posterior) -> impl Iterator<Item = (usize, Draw)> {
 #[test]
 fn a_draw_is_the_function_that_predictions_use() {
     for posterior in [&*PLAIN, &*CLIPPED] {
-        let all = posterior.predict(&TABLE.0).unwrap().draws().unwrap();
+        let all = predict(posterior, &TABLE.x).draws().unwrap();
         for (index, mut draw) in some_draws(posterior) {
             for (row, values) in rows().zip(&all) {
                 assert_abs_diff_eq!(
@@ -61,8 +61,8 @@ fn a_draw_is_the_function_that_predictions_use() {
 #[test]
 fn a_draw_outlives_its_posterior_on_another_thread() {
     let mut draw = PLAIN.clone().draw(3).unwrap();
-    let value = std::thread::spawn(move || draw.value(&TABLE.0[..COLUMNS])).join().unwrap();
-    assert_eq!(value, PLAIN.draw(3).unwrap().value(&TABLE.0[..COLUMNS]));
+    let value = std::thread::spawn(move || draw.value(&TABLE.x[..COLUMNS])).join().unwrap();
+    assert_eq!(value.unwrap(), PLAIN.draw(3).unwrap().value(&TABLE.x[..COLUMNS]).unwrap());
 }
 
 #[test]
@@ -118,7 +118,7 @@ fn gradients_match_finite_differences_in_the_users_units() {
 #[test]
 fn a_clipped_draw_is_flat_at_its_bound() {
     let mut draw = CLIPPED.draw(0).unwrap();
-    let outside: Vec<_> = rows().zip(&TABLE.1).filter(|(_, y)| y.abs() > 1.7 * HEIGHT).collect();
+    let outside: Vec<_> = rows().zip(&TABLE.y).filter(|(_, y)| y.abs() > 1.7 * HEIGHT).collect();
     assert!(outside.len() > 5);
     for (row, y) in outside {
         assert_abs_diff_eq!(draw.value(row).unwrap(), HEIGHT.copysign(*y), epsilon = 1e-4);
@@ -128,12 +128,20 @@ fn a_clipped_draw_is_flat_at_its_bound() {
 
 #[test]
 fn relevance_ranks_the_inputs() {
-    let relevance = PLAIN.relevance(&TABLE.0).unwrap();
+    let relevance = PLAIN.relevance(&TABLE.x).unwrap();
     let [linear, square, skewed, idle, constant] = relevance[..] else { panic!("{relevance:?}") };
-    // The standard deviation of each term of the target.
-    assert_abs_diff_eq!(linear / HEIGHT, 2.0 / 3f64.sqrt(), epsilon = 0.15);
-    assert_abs_diff_eq!(square / HEIGHT, 2.0 / 45f64.sqrt(), epsilon = 0.07);
-    assert_abs_diff_eq!(skewed / HEIGHT, 0.5 / 3f64.sqrt(), epsilon = 0.07);
+    // The standard deviation of each term of the target over these rows, which is the true relevance.
+    let spread = |term: fn(&[f64]) -> f64| {
+        let terms: Vec<f64> = rows().map(term).collect();
+        distance(&terms, &vec![mean(terms.iter().copied()); terms.len()])
+    };
+    assert_abs_diff_eq!(
+        linear / HEIGHT,
+        spread(|x| 2.0 * (x[0] - 1.7e9) / UNITS[0]),
+        epsilon = 0.15
+    );
+    assert_abs_diff_eq!(square / HEIGHT, spread(|x| (x[1] / UNITS[1]).powi(2)), epsilon = 0.07);
+    assert_abs_diff_eq!(skewed / HEIGHT, spread(|x| x[2].ln() / 8.0), epsilon = 0.07);
     assert!(idle < 0.1 * HEIGHT && constant == 0.0, "{relevance:?}");
 }
 
@@ -142,7 +150,8 @@ fn relevance_is_the_standardised_coefficient_of_a_linear_model() {
     let x: Vec<f64> = (0..200).flat_map(|k| [f64::from(k % 2), f64::from(k / 100) * 1e3]).collect();
     let target = |(row, k): (&[f64], i32)| 6.0 * row[0] - 2e-3 * row[1] + 0.01 * f64::from(k).sin();
     let y: Vec<f64> = x.chunks(2).zip(0..).map(target).collect();
-    let relevance = fit(Model::default().hidden_layers(&[]), &x, &y).relevance(&x).unwrap();
+    let rows = Rows { x, y };
+    let relevance = fit(Model::default().hidden_layers(&[]), &rows).relevance(&rows.x).unwrap();
     assert_relative_eq!(relevance[..], [3.0, 1.0][..], max_relative = 0.06);
 }
 
@@ -157,6 +166,6 @@ fn bad_rows_and_indices_are_refused() {
         assert!(matches!(draw.value(&row), Err(Error::Value { column: Some(1), .. })));
         assert!(matches!(draw.gradient(&row), Err(Error::Value { column: Some(1), .. })));
     }
-    assert!(matches!(PLAIN.relevance(&TABLE.0[..COLUMNS]), Err(Error::Range { .. })));
-    assert!(matches!(PLAIN.relevance(&TABLE.0[..12]), Err(Error::Width { .. })));
+    assert!(matches!(PLAIN.relevance(&TABLE.x[..COLUMNS]), Err(Error::Range { .. })));
+    assert!(matches!(PLAIN.relevance(&TABLE.x[..12]), Err(Error::Width { .. })));
 }

@@ -1,4 +1,7 @@
 //! The diagnostics: their statistics against ArviZ, and their verdicts on sound and faulty fits.
 
+#[path = "../common/mod.rs"]
+mod common;
+
 mod mixing;
 mod verdict;

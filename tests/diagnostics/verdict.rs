@@ -2,45 +2,20 @@ use std::ops::ControlFlow;
 use std::sync::LazyLock;
 
 use heavytail::diagnostics::Verdict;
-use heavytail::{Data, Density, Mcmc, Model, Noise, Posterior, Scales, Vb};
-use rand::{RngExt, SeedableRng};
-use rand_pcg::Pcg64Dxsm;
+use heavytail::{Data, Density, Model, Noise, Posterior, Scales};
 use serde_json::Value;
 
-/// Two inputs on [−1, 1], and a target with nearly Gaussian noise.
-struct Table {
-    x: Vec<f64>,
-    y: Vec<f64>,
-}
+use crate::common::*;
 
-impl Table {
-    fn new(rows: usize, noise: f64, function: fn(f64, f64) -> f64) -> Table {
-        let mut random = Pcg64Dxsm::seed_from_u64(rows as u64);
-        let mut uniform = || random.random_range(-1.0..1.0);
-        let x: Vec<f64> = (0..2 * rows).map(|_| uniform()).collect();
-        let target = |x: &[f64]| function(x[0], x[1]) + noise * (uniform() + uniform() + uniform());
-        Table { y: x.chunks(2).map(target).collect(), x }
-    }
+const WAVE: Task = Task {
+    columns: 2,
+    truth: |x| (6.0 * x[0] - 3.0).sin() + x[1] - 0.5,
+    observe: |_, f, source| f + 0.2 * source.normal(),
+};
+const FLAT: Task = Task { columns: 2, truth: |_| 0.0, observe: |_, _, source| source.normal() };
 
-    fn data(&self) -> Data<'_> {
-        Data::new(&self.x, 2, &self.y).unwrap()
-    }
-
-    fn sample(&self, model: &Model, mcmc: Mcmc) -> Posterior {
-        model.sample(&self.data(), &mcmc.threads(1)).unwrap()
-    }
-
-    fn approximate(&self, model: &Model, vb: Vb) -> Posterior {
-        model.approximate(&self.data(), &vb.threads(1)).unwrap()
-    }
-}
-
-fn wave(a: f64, b: f64) -> f64 {
-    (3.0 * a).sin() + 0.5 * b
-}
-
-static WAVE: LazyLock<Table> = LazyLock::new(|| Table::new(120, 0.2, wave));
-static FIT: LazyLock<Posterior> = LazyLock::new(|| WAVE.sample(&small(), Mcmc::seeded(1)));
+static ROWS: LazyLock<Rows> = LazyLock::new(|| WAVE.rows(120, 1));
+static FIT: LazyLock<Posterior> = LazyLock::new(|| ROWS.fit(&small(), &mcmc(1)));
 
 fn small() -> Model {
     Model::default().hidden_layers(&[8])
@@ -57,7 +32,7 @@ fn assert_verdict(posterior: &Posterior, expected: Verdict) {
 fn given(chains: u32, draws: u32, level: impl Fn(f64, f64) -> f64) -> Posterior {
     let model = Model::default().hidden_layers(&[]).scales(Scales::Constant(0.0));
     let model = model.noise(Noise::Known(1.0)).standardise(false);
-    let mut target = model.log_posterior(&Table::new(50, 1.0, |_, _| 0.0).data()).unwrap();
+    let mut target = model.log_posterior(&FLAT.rows(50, 1).data()).unwrap();
     let position = |chain: u32, draw: u32| [level(chain.into(), draw.into()).asinh(), 0.0, 0.0];
     let chain = |chain| (0..draws).flat_map(|draw| position(chain, draw)).collect();
     let chains: Vec<Vec<f64>> = (0..chains).map(chain).collect();
@@ -85,10 +60,10 @@ fn with_counts(posterior: &Posterior, names: &[&str], count: usize) -> Posterior
 
 #[test]
 fn default_fits_pass() {
-    let tables = [&*WAVE, &Table::new(60, 1.0, |_, _| 0.0), &Table::new(60, 0.0, wave)];
+    let tables = [&*ROWS, &FLAT.rows(60, 1), &Task { observe: |_, f, _| f, ..WAVE }.rows(60, 1)];
     for table in tables {
-        assert_verdict(&table.sample(&Model::default(), Mcmc::seeded(2)), Verdict::Stable);
-        assert_verdict(&table.approximate(&Model::default(), Vb::seeded(2)), Verdict::Stable);
+        assert_verdict(&table.fit(&Model::default(), &mcmc(2)), Verdict::Stable);
+        assert_verdict(&table.fit(&Model::default(), &vb(2)), Verdict::Stable);
     }
 }
 
@@ -105,8 +80,8 @@ fn the_summary_has_the_verdict_and_every_quantity() {
 #[test]
 fn the_exact_sampler_mixes_on_a_linear_model() {
     let model = Model::default().hidden_layers(&[]).density(Density::Gaussian);
-    let mcmc = Mcmc::seeded(3).exact().chains(4).draws(200);
-    let diagnostics = WAVE.sample(&model.noise(Noise::Known(0.5)), mcmc).diagnostics();
+    let mcmc = mcmc(3).exact().chains(4).draws(200);
+    let diagnostics = ROWS.fit(&model.noise(Noise::Known(0.5)), &mcmc).diagnostics();
     let function = diagnostics.function.unwrap();
     assert!(diagnostics.passed() && diagnostics.noise.is_none(), "{diagnostics}");
     assert!(function.r_hat < 1.03 && function.bulk_ess > 200.0, "{diagnostics}");
@@ -144,10 +119,9 @@ fn many_near_modes_pass_but_few_or_distant_ones_do_not() {
 
 #[test]
 fn a_posterior_that_tiny_scales_hold_at_zero_is_not_stuck() {
-    let (flat, model) =
-        (Table::new(100, 1.0, |_, _| 0.0), heavytail::paper::compositional(100, 0.05));
-    let mcmc = Mcmc::seeded(1).chains(4).draws(16);
-    assert_verdict(&flat.sample(&model.unwrap(), mcmc), Verdict::Stable);
+    let (flat, model) = (FLAT.rows(100, 1), heavytail::paper::compositional(100, 0.05));
+    let mcmc = mcmc(1).chains(4).draws(16);
+    assert_verdict(&flat.fit(&model.unwrap(), &mcmc), Verdict::Stable);
 }
 
 #[test]
@@ -175,11 +149,11 @@ fn cancelled_runs_never_pass() {
         let stop = move |done| {
             if done > share { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         };
-        let sampled = WAVE.sample(&small(), Mcmc::seeded(1).effort(0.2).progress(stop));
-        let approximated = WAVE.approximate(&small(), Vb::seeded(1).effort(0.2).progress(stop));
+        let sampled = ROWS.fit(&small(), &mcmc(1).effort(0.2).progress(stop));
+        let approximated = ROWS.fit(&small(), &vb(1).effort(0.2).progress(stop));
         for posterior in [sampled, approximated] {
             assert_verdict(&posterior, Verdict::Cancelled);
-            assert!(!posterior.thin(50).is_ok_and(|thin| thin.diagnostics().passed()));
+            assert!(!posterior.thin(50).unwrap().diagnostics().passed());
         }
     }
 }
@@ -187,23 +161,24 @@ fn cancelled_runs_never_pass() {
 #[test]
 fn a_constant_has_collapsed_only_if_there_is_a_signal() {
     let model = small().density(Density::Gaussian).scales(Scales::Constant(-6.0));
-    let (signal, flat) = (Table::new(300, 0.2, wave), Table::new(300, 1.0, |_, _| 0.0));
-    let vb = || Vb::seeded(1).effort(0.2);
-    assert_verdict(&signal.approximate(&model, vb()), Verdict::Collapsed);
-    assert_verdict(&signal.approximate(&model, vb()).thin(9).unwrap(), Verdict::Collapsed);
-    assert_verdict(&signal.sample(&model, Mcmc::seeded(1).effort(0.2)), Verdict::Collapsed);
-    assert_verdict(&flat.approximate(&model, vb()), Verdict::Stable);
+    let (signal, flat) = (WAVE.rows(300, 1), FLAT.rows(300, 1));
+    let vb = vb(1).effort(0.2);
+    assert_verdict(&signal.fit(&model, &vb), Verdict::Collapsed);
+    assert_verdict(&signal.fit(&model, &vb).thin(9).unwrap(), Verdict::Collapsed);
+    assert_verdict(&signal.fit(&model, &mcmc(1).effort(0.2)), Verdict::Collapsed);
+    assert_verdict(&flat.fit(&model, &vb), Verdict::Stable);
 }
 
 /// The probe rows miss the few rows that have the signal more often than not.
 #[test]
 fn a_rare_signal_is_no_collapse() {
-    let table = Table::new(4000, 0.1, |a, _| 200.0 * (a - 0.95).max(0.0));
+    let table =
+        Task { columns: 2, truth: |x| 400.0 * (x[0] - 0.975).max(0.0), ..SINE }.rows(4000, 1);
     let model = Model::default().hidden_layers(&[1]).scales(Scales::Constant(0.0));
     let model = model.noise(Noise::Known(0.1)).standardise(false);
     for rows in (3990..4000).map(|rows| Data::new(&table.x[..2 * rows], 2, &table.y[..rows])) {
         let truth =
-            |draw: i32| [-0.95, 1.0, 0.0, 0.01 * f64::from(draw).sin(), 200.0].map(f64::asinh);
+            |draw: i32| [-0.975, 1.0, 0.0, 0.01 * f64::from(draw).sin(), 400.0].map(f64::asinh);
         let chain: Vec<f64> = (0..20).flat_map(truth).collect();
         let mut target = model.log_posterior(&rows.unwrap()).unwrap();
         assert_verdict(&target.posterior(&[&chain, &chain]).unwrap(), Verdict::Stable);
@@ -212,8 +187,8 @@ fn a_rare_signal_is_no_collapse() {
 
 #[test]
 fn too_little_evidence_does_not_pass() {
-    assert_verdict(&small().sample_prior(&WAVE.data(), 100, 1).unwrap(), Verdict::Undecided);
-    assert_verdict(&WAVE.sample(&small(), Mcmc::seeded(1).chains(1)), Verdict::Undecided);
+    assert_verdict(&small().sample_prior(&ROWS.data(), 100, seed(1)).unwrap(), Verdict::Undecided);
+    assert_verdict(&ROWS.fit(&small(), &mcmc(1).chains(1)), Verdict::Undecided);
     assert_verdict(&given(8, 3, jitter), Verdict::Undecided);
     assert_verdict(&FIT.thin(1).unwrap(), Verdict::Undecided);
     assert_verdict(&FIT.thin(100).unwrap(), Verdict::Thinned);
