@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use heavytail::{Error, Model, Noise, Posterior, Stop};
 
-use crate::exercise::exercise;
+use crate::exercise::{exercise, exercise_damaged};
 use crate::support::*;
 
 fn reloaded(posterior: &Posterior) -> Posterior {
@@ -52,7 +52,9 @@ fn cancelling_in_the_warm_up_leaves_nothing_to_predict_with() -> Result<(), Erro
     let empty = small_model().sample(&rows.data(), &brief_mcmc().progress(cancel_at(0.0)))?;
     assert_eq!((empty.draws(), empty.is_complete()), (0, false));
     assert_eq!(empty.predict(&rows.x).unwrap_err(), Error::NoDraws);
-    exercise(&empty, &rows.x);
+    assert_eq!(empty.relevance(&rows.x), Err(Error::NoDraws));
+    assert_refused(empty.draw(0), &["number of draws"]);
+    exercise_damaged(&empty, &rows.x);
     Ok(())
 }
 
@@ -105,7 +107,7 @@ fn only_the_same_run_resumes() -> Result<(), Error> {
     let (sampled, data) = (sampled?, rows.data());
     other.x[17] = other.x[17].next_up();
     assert_refused(sampled.resume(&other.data(), &brief_mcmc()), &["not the data"]);
-    let reseeded = heavytail::Mcmc::seeded(43).effort(0.01).draws(4);
+    let reseeded = mcmc(43).effort(0.01).draws(4);
     for mcmc in [reseeded, brief_mcmc().exact(), brief_mcmc().effort(0.02), brief_mcmc().batch(8)] {
         assert_refused(sampled.resume(&data, &mcmc), &["differs"]);
     }
@@ -136,7 +138,7 @@ fn only_parts_of_the_same_run_merge() -> Result<(), Error> {
     other.y[39] = other.y[39].next_up();
     let [first, approximated] = brief_fits(&model, &rows);
     let (first, data, rest) = (first?, rows.data(), brief_mcmc().first_chain(4));
-    let reseeded = heavytail::Mcmc::seeded(43).effort(0.01).draws(4).first_chain(4).chains(1);
+    let reseeded = mcmc(43).effort(0.01).draws(4).first_chain(4).chains(1);
     for (second, reason) in [
         (model.sample(&other.data(), &rest), "different data"),
         (model.clone().tempering(0.5).sample(&data, &rest), "different models"),

@@ -83,13 +83,15 @@ fn a_column_of_any_magnitude_is_standardised() -> Result<(), Error> {
 
 #[test]
 fn timestamps_fit_as_small_numbers_do() {
-    let x: Vec<f64> = (0..100).map(f64::from).collect();
-    let y = x.iter().zip(noise(100)).map(|(x, noise)| (x / 25.0).sin() + noise).collect();
+    let (x, mut source): (Vec<f64>, _) = ((0..100).map(f64::from).collect(), Source::new(1));
+    let y = x.iter().map(|x| (x / 25.0).sin() + NOISE * source.normal()).collect();
     let small = Rows { x, y };
     let large = Rows { x: small.x.iter().map(|x| 1.7e9 + x).collect(), y: small.y.clone() };
     for (plain, shifted) in short_fits(&small).iter().zip(short_fits(&large)) {
         let apart = distance(&means(plain, &small.x), &means(&shifted, &large.x));
         assert!(apart < NOISE / 3.0, "{apart}");
+        // Two flat fits would be alike too, and 0.5 from the targets.
+        assert!(distance(&means(&shifted, &large.x), &large.y) < 2.0 * NOISE);
     }
 }
 
@@ -103,7 +105,7 @@ fn units_and_offsets_change_no_result() -> Result<(), Error> {
     };
     // The means, widths of both intervals and mean log density, in the plain units.
     let results = |posterior: &Posterior, rows: &Rows, unit: f64, offset: f64| {
-        let summaries = posterior.predict(&rows.x).unwrap().summary(0.9, Some(&rows.y)).unwrap();
+        let summaries = predict(posterior, &rows.x).summary(0.9, Some(&rows.y)).unwrap();
         let means: Vec<f64> = summaries.iter().map(|row| (row.mean - offset) / unit).collect();
         let average =
             |of: fn(&heavytail::Summary) -> f64| summaries.iter().map(of).sum::<f64>() / 100.0;
@@ -135,8 +137,7 @@ fn a_constant_target_or_one_row_needs_a_known_noise() {
             assert_eq!(refusal, Err(Error::ConstantTarget));
         }
         for posterior in brief_fits(&small_model().noise(Noise::Known(NOISE)), &rows) {
-            let summary =
-                posterior.unwrap().predict(&rows.x).unwrap().summary(0.9, None).unwrap()[0];
+            let summary = predict(&posterior.unwrap(), &rows.x).summary(0.9, None).unwrap()[0];
             assert!(summary.credible.contains(rows.y[0]), "{summary:?}");
             assert!(summary.predictive.high - summary.predictive.low > 3.0 * NOISE, "{summary:?}");
         }
@@ -145,12 +146,12 @@ fn a_constant_target_or_one_row_needs_a_known_noise() {
 
 #[test]
 fn more_columns_than_rows_give_honest_intervals() {
-    let (x, y) = (uniform(50 * 220, 3), noise(220));
-    let seen = Rows { x: x[..50 * 20].to_vec(), y: y[..20].to_vec() };
-    for posterior in short_fits(&seen) {
-        let intervals = posterior.predict(&x[50 * 20..]).unwrap().predictive_interval(0.9).unwrap();
-        let covered = intervals.iter().zip(&y[20..]).filter(|(ends, y)| ends.contains(**y)).count();
-        assert!(covered >= 150, "{covered} of 200 under {posterior:?}");
+    let noise = Task { columns: 50, truth: |_| 0.0, ..SMOOTH };
+    // The sampler fits some of the noise and covers 0.78 on average, where VB covers 0.92. A mean of six
+    // has an error of 0.03. Intervals of half the right width cover 0.59, and of twice that width 0.999.
+    for (method, least) in [(&short_mcmc(1) as &dyn Method, 0.68), (&short_vb(1), 0.83)] {
+        let scores = Scores::average(&noise.trials(6, 20, &Model::default(), method));
+        assert!((least..0.99).contains(&scores.coverage), "{scores:?}");
     }
 }
 

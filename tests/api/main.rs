@@ -1,5 +1,8 @@
 //! The promises of docs/embedding.md and docs/storage.md, through the public API alone.
 
+#[path = "../common/mod.rs"]
+mod common;
+
 mod control;
 mod data;
 mod exercise;

@@ -77,7 +77,10 @@ fn oversized_requests_are_refused_before_allocating() {
         ] {
             assert_refused(model.sample(&rows.data(), &mcmc), &[name]);
         }
-        assert_refused(model.sample_prior(&rows.data(), usize::MAX, 1), &["values in all draws"]);
+        assert_refused(
+            model.sample_prior(&rows.data(), usize::MAX, seed(1)),
+            &["values in all draws"],
+        );
     });
     assert!(usage.peak < 1 << 20, "{usage:?}");
 }
@@ -95,7 +98,7 @@ fn too_many_draws_of_a_large_network_are_refused_before_fitting() {
 
 #[test]
 fn a_table_of_all_draws_has_a_limit() -> Result<(), Error> {
-    let posterior = small_model().sample_prior(&Rows::smooth(2).data(), 1 << 13, 1)?;
+    let posterior = small_model().sample_prior(&Rows::smooth(2).data(), 1 << 13, seed(1))?;
     let prediction = posterior.predict(&vec![0.5f32; 1 << 20])?;
     let usage = usage(|| assert_refused(prediction.draws(), &["rows", "draws", "2^31"]));
     assert!(usage.peak < 1 << 10, "{usage:?}");
@@ -112,7 +115,7 @@ fn dormant_units_take_no_memory() {
 #[test]
 fn prediction_does_not_take_memory_for_rows_times_draws() -> Result<(), Error> {
     let (rows, draws) = (10_000, 1000);
-    let posterior = small_model().sample_prior(&Rows::smooth(9).data(), draws, 1)?;
+    let posterior = small_model().sample_prior(&Rows::smooth(9).data(), draws, seed(1))?;
     let x = uniform(2 * rows, 3);
     let summarise = || posterior.predict(&x)?.threads(1).summary(0.9, Some(&x[..rows]));
     let usage = usage(|| summarise().unwrap());

@@ -17,7 +17,7 @@ fn two_constants(unit: f64) -> Result<Posterior, Error> {
 fn a_mixture_of_two_draws_has_its_known_density_and_quantile() -> Result<(), Error> {
     for (unit, fall) in [(1.0, 0.0), (1000.0, 6.907755279)] {
         let posterior = two_constants(unit)?;
-        let prediction = posterior.predict(&[0.0, 0.0])?;
+        let prediction = predict(&posterior, &[0.0, 0.0]);
         let densities = prediction.log_density(&[0.0, 100.0 * unit])?;
         let expected = [-1.611750307 - fall, -4609.612086 - fall];
         assert_relative_eq!(densities[..], expected[..], max_relative = 1e-6);
@@ -33,7 +33,7 @@ fn a_mixture_of_two_draws_has_its_known_density_and_quantile() -> Result<(), Err
 fn a_summary_is_what_each_method_gives() -> Result<(), Error> {
     let rows = Rows::smooth(600);
     let posterior = small_model().sample(&rows.data(), &brief_mcmc())?;
-    let prediction = posterior.predict(&rows.x)?;
+    let prediction = predict(&posterior, &rows.x);
     let (means, densities) = (prediction.mean()?, prediction.log_density(&rows.y)?);
     let (credible, predictive) =
         (prediction.credible_interval(0.5)?, prediction.predictive_interval(0.5)?);
@@ -54,7 +54,7 @@ fn a_row_predicts_the_same_alone_and_in_any_batch() -> Result<(), Error> {
     let posterior = Model::default().sample(&rows.data(), &brief_mcmc())?;
     let (_, spread) = posterior.draw(0)?.target_scaling();
     let last = |rows: usize| -> Result<_, Error> {
-        let row = posterior.predict(&x[x.len() - 2 * rows..])?.summary(0.9, None)?[rows - 1];
+        let row = predict(&posterior, &x[x.len() - 2 * rows..]).summary(0.9, None)?[rows - 1];
         Ok([row.mean, row.credible.low, row.predictive.high])
     };
     for rows in [7, 17, 1000] {
@@ -67,7 +67,7 @@ fn a_row_predicts_the_same_alone_and_in_any_batch() -> Result<(), Error> {
 #[test]
 fn a_probability_outside_its_range_is_refused() -> Result<(), Error> {
     let posterior = two_constants(1.0)?;
-    let prediction = posterior.predict(&[0.0])?;
+    let prediction = predict(&posterior, &[0.0]);
     for bad in [0.0, 1.0, -0.5, 90.0, f64::NAN] {
         assert_refused(prediction.credible_quantile(bad), &["probability", "below 1"]);
         assert_refused(prediction.predictive_quantile(bad), &["probability", "below 1"]);
@@ -84,7 +84,7 @@ fn a_probability_outside_its_range_is_refused() -> Result<(), Error> {
 fn far_rows_and_far_tails_are_finite_or_refused() -> Result<(), Error> {
     for posterior in brief_fits(&Model::default(), &Rows::smooth(40)) {
         let posterior = posterior?;
-        let prediction = posterior.predict(&[0.5, 0.5, 1e9, -1e9])?;
+        let prediction = predict(&posterior, &[0.5, 0.5, 1e9, -1e9]);
         for row in prediction.summary(1f64.next_down(), Some(&[1e9, 0.0]))? {
             let values = [row.predictive.low, row.predictive.high, row.log_density.unwrap()];
             assert!(values.iter().all(|value| value.is_finite()), "{row:?}");

@@ -42,7 +42,7 @@ fn no_two_chains_of_neighbouring_seeds_are_the_same() -> Result<(), Error> {
     let (rows, mut last_draws) = (Rows::smooth(257), Vec::new());
     let model = small_model().noise(Noise::Constant);
     for (seed, chain) in [42, 43].into_iter().flat_map(|seed| (0..4).map(move |k| (seed, k))) {
-        let mcmc = Mcmc::seeded(seed).effort(0.01).draws(1).first_chain(chain).chains(1);
+        let mcmc = mcmc(seed).effort(0.01).draws(1).first_chain(chain).chains(1);
         let weights = model.sample(&rows.data(), &mcmc)?.draw(0)?.weights().to_vec();
         assert!(!last_draws.contains(&weights), "seed {seed}, chain {chain}");
         last_draws.push(weights);
@@ -55,7 +55,7 @@ fn many_threads_predict_from_one_posterior() -> Result<(), Error> {
     let (rows, x) = (Rows::smooth(40), uniform(2 * 1500, 3));
     let posterior = small_model().sample(&rows.data(), &brief_mcmc())?;
     let summarise =
-        |threads| posterior.predict(&x)?.threads(threads).summary(0.9, Some(&x[..1500]));
+        |threads| predict(&posterior, &x).threads(threads).summary(0.9, Some(&x[..1500]));
     let summaries = thread::scope(|scope| {
         let handles = [1, 1, 2, 3, 8].map(|threads| scope.spawn(move || summarise(threads)));
         handles.map(|handle| handle.join().unwrap())
@@ -101,7 +101,9 @@ fn backends_fit_alike_within_monte_carlo_error() -> Result<(), Error> {
         let approximated = model.approximate(&rows.data(), &short_vb(seed).backend(backend))?;
         Ok([means(&sampled, &rows.x), means(&approximated, &rows.x)])
     };
-    let reseeded = fit(2, Backend::default())?;
+    let reseeded = fit(2, backend())?;
+    // Two flat fits would be alike too.
+    assert!(reseeded.iter().all(|means| distance(means, &SMOOTH.truths(&rows.x)) < NOISE));
     for backend in Backend::available() {
         for (own, other) in fit(1, backend)?.iter().zip(&reseeded) {
             assert!(distance(own, other) < NOISE / 3.0, "{backend:?}: {}", distance(own, other));

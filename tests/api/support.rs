@@ -4,26 +4,24 @@ use std::fmt::Debug;
 use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use heavytail::{Data, Error, Mcmc, Model, Posterior, Vb};
-use rand::{RngExt, SeedableRng};
-use rand_pcg::Pcg64Dxsm;
+use heavytail::{Error, Mcmc, Model, Posterior, Vb};
 use serde_json::Value;
 
-/// The standard deviation of the noise in [`Rows::smooth`].
+pub use crate::common::*;
+
+/// The standard deviation of the noise in [`SMOOTH`].
 pub const NOISE: f64 = 0.1;
 
-#[derive(Clone)]
-pub struct Rows {
-    pub x: Vec<f64>,
-    pub y: Vec<f64>,
-}
+/// A flat fit scores 0.41.
+pub const SMOOTH: Task = Task {
+    columns: 2,
+    truth: |x| (3.0 * x[0]).sin() + x[1],
+    observe: |_, f, source| f + NOISE * source.normal(),
+};
 
 impl Rows {
-    /// Two columns that are uniform on [0, 1], and [`truth`] plus noise.
     pub fn smooth(rows: usize) -> Rows {
-        let x = uniform(2 * rows, 1);
-        let y = x.chunks(2).zip(noise(rows)).map(|(x, noise)| truth(x) + noise).collect();
-        Rows { x, y }
+        SMOOTH.rows(rows, 1)
     }
 
     /// The same, but with the second column so skewed that the default model warps it.
@@ -32,23 +30,10 @@ impl Rows {
         rows.x.chunks_mut(2).for_each(|row| row[1] = (8.0 * row[1]).exp());
         rows
     }
-
-    pub fn data(&self) -> Data<'_> {
-        Data::new(&self.x, self.x.len() / self.y.len(), &self.y).unwrap()
-    }
-}
-
-pub fn truth(x: &[f64]) -> f64 {
-    (3.0 * x[0]).sin() + x[1]
 }
 
 pub fn uniform(len: usize, seed: u64) -> Vec<f64> {
-    Pcg64Dxsm::seed_from_u64(seed).random_iter().take(len).collect()
-}
-
-/// Nearly normal values with standard deviation [`NOISE`].
-pub fn noise(len: usize) -> Vec<f64> {
-    uniform(12 * len, 2).chunks(12).map(|terms| NOISE * (terms.iter().sum::<f64>() - 6.0)).collect()
+    Source::new(seed).uniforms(len)
 }
 
 pub fn small_model() -> Model {
@@ -57,20 +42,20 @@ pub fn small_model() -> Model {
 
 /// A run for tests of bookkeeping, far too short to fit well.
 pub fn brief_mcmc<'a>() -> Mcmc<'a> {
-    Mcmc::seeded(42).effort(0.01).chains(4).draws(4).threads(1)
+    mcmc(42).effort(0.01).chains(4).draws(4).threads(1)
 }
 
 pub fn brief_vb<'a>() -> Vb<'a> {
-    Vb::seeded(42).effort(0.01).threads(1)
+    vb(42).effort(0.01).threads(1)
 }
 
 /// A run that is long enough for easy data.
 pub fn short_mcmc<'a>(seed: u64) -> Mcmc<'a> {
-    Mcmc::seeded(seed).effort(0.2).chains(4).draws(32).threads(1)
+    mcmc(seed).effort(0.2).chains(4).draws(32).threads(1)
 }
 
 pub fn short_vb<'a>(seed: u64) -> Vb<'a> {
-    Vb::seeded(seed).effort(0.2).threads(1)
+    vb(seed).effort(0.2).threads(1)
 }
 
 /// A brief fit by each method.
@@ -80,9 +65,7 @@ pub fn brief_fits(model: &Model, rows: &Rows) -> [Result<Posterior, Error>; 2] {
 
 /// A short fit of the default model by each method.
 pub fn short_fits(rows: &Rows) -> [Posterior; 2] {
-    let (model, data) = (Model::default(), rows.data());
-    [model.sample(&data, &short_mcmc(1)), model.approximate(&data, &short_vb(1))]
-        .map(Result::unwrap)
+    [rows.fit(&Model::default(), &short_mcmc(1)), rows.fit(&Model::default(), &short_vb(1))]
 }
 
 /// One draw of the default model, from a network that takes warped columns and ramps.
@@ -127,13 +110,7 @@ pub fn edited(
 }
 
 pub fn means(posterior: &Posterior, x: &[f64]) -> Vec<f64> {
-    posterior.predict(x).unwrap().mean().unwrap()
-}
-
-/// The root mean square of the differences.
-pub fn distance(a: &[f64], b: &[f64]) -> f64 {
-    assert_eq!(a.len(), b.len());
-    (a.iter().zip(b).map(|(a, b)| (a - b).powi(2)).sum::<f64>() / a.len() as f64).sqrt()
+    predict(posterior, x).mean().unwrap()
 }
 
 /// Asserts that `result` is an error whose message has each of `words`.
