@@ -6,8 +6,6 @@
 use std::f64::consts::SQRT_2;
 
 use heavytail::{Data, Density, Model, Scales};
-use rand::{RngExt, SeedableRng};
-use rand_pcg::Pcg64Dxsm;
 
 use crate::support::*;
 
@@ -29,13 +27,13 @@ fn model(density: Density, scale: f64) -> Model {
 
 /// The ranks at each probe, in one simulation.
 fn ranks(model: &Model, sampler: Sampler, seed: u64) -> [usize; 2] {
-    let mut random = Pcg64Dxsm::seed_from_u64(seed);
-    let weights: Vec<_> = places(&WIDTHS).map(|_| SCALE * cauchy(random.random())).collect();
+    let mut source = Source::new(seed);
+    let weights: Vec<_> = places(&WIDTHS).map(|_| SCALE * cauchy(source.uniform())).collect();
     let f = |x| network(&WIDTHS, &weights, &[x]);
-    let y = X.map(|x| f(x) + normal(&mut random));
+    let y = X.map(|x| f(x) + source.normal());
     let mcmc = sampler.mcmc(seed, DRAWS * SPACING).chains(1);
     let posterior = model.sample(&Data::new(&X, 1, &y).unwrap(), &mcmc).unwrap();
-    let draws = posterior.predict(&PROBES).unwrap().draws().unwrap();
+    let draws = predict(&posterior, &PROBES).draws().unwrap();
     [0, 1].map(|k| draws[k].iter().step_by(SPACING).filter(|&&draw| draw < f(PROBES[k])).count())
 }
 

@@ -1,8 +1,6 @@
 //! Fits that leave out dormant units, against the dense network with prior draws in their place.
 
-use heavytail::{Data, Density, Draw, Mcmc, Scales, Vb, paper};
-use rand::{RngExt, SeedableRng};
-use rand_pcg::Pcg64Dxsm;
+use heavytail::{Data, Density, Draw, Scales, paper};
 
 use crate::support::*;
 
@@ -35,8 +33,8 @@ fn widen(
 }
 
 /// A draw of Student's t with 3 degrees of freedom.
-fn student(random: &mut Pcg64Dxsm) -> f64 {
-    let [z, a, b, c] = [(); 4].map(|()| normal(random));
+fn student(source: &mut Source) -> f64 {
+    let [z, a, b, c] = [(); 4].map(|()| source.normal());
     z / ((a * a + b * b + c * c) / 3.0).sqrt()
 }
 
@@ -46,7 +44,7 @@ fn weights(draw: &Draw) -> Vec<f64> {
 
 #[test]
 fn a_pruned_draw_is_the_dense_network_under_directed_scales() {
-    let (full, mut random) = ([2, 400, 400, 400, 1], Pcg64Dxsm::seed_from_u64(1));
+    let (full, mut source) = ([2, 400, 400, 400, 1], Source::new(1));
     let scales = paper::directed_scales(2000, 0.05).unwrap();
     let model = plain(&full[1..4], Density::StudentT(3.0), scales, 1.0);
     let data = Data::new(&[1.0, 1.0], 2, &[0.0]).unwrap();
@@ -56,7 +54,7 @@ fn a_pruned_draw_is_the_dense_network_under_directed_scales() {
 
     for _ in 0..4 {
         // The library holds each weight in `f32`, so its own values go into the dense network.
-        let ratios: Vec<_> = places(&stored).map(|_| student(&mut random)).collect();
+        let ratios: Vec<_> = places(&stored).map(|_| student(&mut source)).collect();
         let position: Vec<_> = ratios.iter().map(|ratio| ratio.asinh()).collect();
         let draw = target.posterior(&[&position]).unwrap().draw(0).unwrap();
         assert!(4 * draw.weights().len() < position.len());
@@ -68,7 +66,7 @@ fn a_pruned_draw_is_the_dense_network_under_directed_scales() {
         };
         let exact = places(&stored).zip(ratios).map(|((_, i, j), z)| directed(i, j).exp() * z);
         let leading: Vec<_> = exact.map(|weight| as_held(weight).unwrap_or(weight)).collect();
-        let prior = |i, j| directed(i, j).exp() * student(&mut random);
+        let prior = |i, j| directed(i, j).exp() * student(&mut source);
         let dense = widen((&stored, &leading), &full, prior);
         for (x, factor) in PROBES {
             let gap = network(&full, &dense, &x) - network(draw.widths(), &weights(&draw), &x);
@@ -79,21 +77,23 @@ fn a_pruned_draw_is_the_dense_network_under_directed_scales() {
 
 #[test]
 fn prior_draws_in_the_dormant_units_do_not_move_a_fit_under_constant_scales() {
-    let (full, mut random) = ([2, 500, 500, 1], Pcg64Dxsm::seed_from_u64(2));
-    let x: Vec<f64> = (0..400).map(|_| random.random()).collect();
-    let f = |x: &[f64]| 60.0 * (x[0] - x[1]).abs();
-    let y: Vec<f64> = x.chunks(2).map(|x| f(x) + normal(&mut random)).collect();
-    let data = Data::new(&x, 2, &y).unwrap();
+    let (full, mut source) = ([2, 500, 500, 1], Source::new(2));
+    let rows = Task {
+        columns: 2,
+        truth: |x| 60.0 * (x[0] - x[1]).abs(),
+        observe: |_, f, source| f + source.normal(),
+    }
+    .rows(200, 1);
     let model = plain(&full[1..3], Density::StudentT(3.0), Scales::Constant(-35.0), 1.0);
     let fits = [
-        model.sample(&data, &Mcmc::seeded(1).threads(1).chains(1).draws(4)).unwrap(),
-        model.approximate(&data, &Vb::seeded(1).threads(1).effort(0.2)).unwrap(),
+        rows.fit(&model, &mcmc(1).threads(1).chains(1).draws(4)),
+        rows.fit(&model, &vb(1).threads(1).effort(0.2)),
     ];
     for posterior in fits {
         let mut draw = posterior.draw(posterior.draws() - 1).unwrap();
         assert!((draw.value(&[0.8, 0.2]).unwrap() - 36.0).abs() < 6.0);
         assert!(draw.widths().iter().all(|&width| width <= 64));
-        let prior = |_, _| (-35f64).exp() * student(&mut random);
+        let prior = |_, _| (-35f64).exp() * student(&mut source);
         let dense = widen((draw.widths(), &weights(&draw)), &full, prior);
         for (x, factor) in PROBES {
             let gap = network(&full, &dense, &x) - network(draw.widths(), &weights(&draw), &x);

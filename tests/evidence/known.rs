@@ -1,6 +1,6 @@
 //! Both samplers against answers in closed form: a conjugate posterior, and the prior itself.
 
-use heavytail::{Data, Density, Mcmc, Model, Posterior, Scales};
+use heavytail::{Data, Density, Model, Posterior, Scales};
 
 use crate::support::*;
 
@@ -81,9 +81,9 @@ fn both_samplers_match_a_conjugate_posterior() {
 fn the_exact_sampler_ignores_the_batch_size() {
     let (model, data) = (Model::default(), Data::new(&[0.0, 1.0], 1, &[1.0, 2.0]).unwrap());
     let [whole, cut] = [2, 1].map(|batch| {
-        let mcmc = Mcmc::seeded(1).chains(1).draws(4).exact().batch(batch);
+        let mcmc = mcmc(1).chains(1).draws(4).exact().batch(batch);
         let posterior = model.clone().hidden_layers(&[2]).sample(&data, &mcmc).unwrap();
-        posterior.predict(&[0.5]).unwrap().draws().unwrap()
+        predict(&posterior, &[0.5]).draws().unwrap()
     });
     assert_eq!(whole, cut);
 }
@@ -97,7 +97,7 @@ fn with_no_likelihood_both_samplers_draw_from_the_prior() {
 fn direct_draws_follow_each_prior() {
     for (density, magnitudes) in MAGNITUDES {
         let (model, data) = without_likelihood(density);
-        let posterior = model.sample_prior(&data, GROUPS * 500, 5).unwrap();
+        let posterior = model.sample_prior(&data, GROUPS * 500, seed(5)).unwrap();
         check_tails(&format!("{density:?}"), &posterior, magnitudes, 0.0);
     }
 }

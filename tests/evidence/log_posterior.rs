@@ -3,21 +3,18 @@
 use std::f64::consts::TAU;
 
 use approx::{assert_abs_diff_eq, assert_relative_eq};
-use heavytail::{Data, Density, LogPosterior, Mcmc, Model, Noise, Scales, paper};
-use rand::{RngExt, SeedableRng};
-use rand_pcg::Pcg64Dxsm;
+use heavytail::{Data, Density, LogPosterior, Model, Noise, Scales, paper};
 
 use crate::support::*;
 
 const DENSITIES: [Density; 4] =
     [Density::Cauchy, Density::StudentT(3.0), Density::SinhNormal, Density::Gaussian];
 
-/// Rows of two inputs in [0, 1], and their targets.
-fn rows(count: usize, random: &mut Pcg64Dxsm) -> (Vec<f64>, Vec<f64>) {
-    let x: Vec<f64> = (0..2 * count).map(|_| random.random()).collect();
-    let y = x.chunks(2).map(|x| 3.0 + 4.0 * x[0] * x[1] + normal(random)).collect();
-    (x, y)
-}
+const PRODUCT: Task = Task {
+    columns: 2,
+    truth: |x| 3.0 + 4.0 * x[0] * x[1],
+    observe: |_, f, source| f + source.normal(),
+};
 
 fn evaluate(target: &mut LogPosterior, position: &[f64]) -> (f64, Vec<f64>) {
     let mut gradient = vec![f64::NAN; position.len()];
@@ -38,7 +35,7 @@ struct Formula<'a> {
     widths: Vec<usize>,
     density: Density,
     ln_scale: &'a dyn Fn(usize, usize) -> f64,
-    rows: &'a (Vec<f64>, Vec<f64>),
+    rows: &'a Rows,
 }
 
 impl Formula<'_> {
@@ -47,13 +44,13 @@ impl Formula<'_> {
         let weights: Vec<_> = position.iter().zip(places(&self.widths)).map(weight).collect();
         let prior = position.iter().map(|u| ln_density(self.density, u.sinh()) + u.cosh().ln());
         let residual = |(x, y)| y - network(&self.widths, &weights, x);
-        let residuals = self.rows.0.chunks(2).zip(&self.rows.1).map(residual);
+        let residuals = self.rows.x.chunks(2).zip(&self.rows.y).map(residual);
         prior.sum::<f64>() - 0.7 * residuals.map(|r: f64| (r * r + TAU.ln()) / 2.0).sum::<f64>()
     }
 
     /// Compares the value, and the gradient in every `stride`th coordinate.
     fn check(&self, model: &Model, position: &[f64], stride: usize) {
-        let data = Data::new(&self.rows.0, 2, &self.rows.1).unwrap();
+        let data = self.rows.data();
         let model = model.clone().density(self.density).tempering(0.7);
         let mut target = model.log_posterior(&data).unwrap();
         assert_eq!(target.widths(), self.widths);
@@ -68,12 +65,12 @@ impl Formula<'_> {
 
 #[test]
 fn under_directed_scales_it_is_equation_6() {
-    let mut random = Pcg64Dxsm::seed_from_u64(1);
-    let (rows, widths) = (rows(16, &mut random), vec![2, 4, 4, 4, 1]);
+    let mut source = Source::new(1);
+    let (rows, widths) = (PRODUCT.rows(16, 4), vec![2, 4, 4, 4, 1]);
     let model = paper::compositional(16, 0.05).unwrap();
     let model = model.scales(paper::directed_scales(16, 0.05).unwrap());
     for density in DENSITIES {
-        let position: Vec<_> = places(&widths).map(|_| normal(&mut random)).collect();
+        let position: Vec<_> = places(&widths).map(|_| source.normal()).collect();
         let formula = Formula { widths: widths.clone(), density, ln_scale: &directed, rows: &rows };
         formula.check(&model, &position, 1);
     }
@@ -82,15 +79,15 @@ fn under_directed_scales_it_is_equation_6() {
 /// At n = 10,000, σ is below every `f32`, and a weight of 1 has a coordinate of 106.
 #[test]
 fn under_constant_scales_it_is_equation_6() {
-    let mut random = Pcg64Dxsm::seed_from_u64(2);
-    let (rows, widths) = (rows(16, &mut random), vec![2, 4, 3, 1]);
+    let mut source = Source::new(2);
+    let (rows, widths) = (PRODUCT.rows(16, 4), vec![2, 4, 3, 1]);
     let model = paper::compositional(10_000, 0.05).unwrap().hidden_layers(&[4, 3]);
     let ln_scale = -(10_000f64.ln().powf(2.1));
     for density in &DENSITIES[..3] {
-        let mut coordinate = |_| match random.random_range(0..4) {
-            0 => normal(&mut random),
-            1 => ln_scale + random.random::<f64>(),
-            _ => random.random::<f64>() - ln_scale,
+        let mut coordinate = |_| match source.uniform() {
+            ..0.25 => source.normal(),
+            ..0.5 => ln_scale + source.uniform(),
+            _ => source.uniform() - ln_scale,
         };
         let position: Vec<_> = places(&widths).map(&mut coordinate).collect();
         let (widths, ln_scale) = (widths.clone(), &|_, _| ln_scale);
@@ -101,11 +98,11 @@ fn under_constant_scales_it_is_equation_6() {
 /// The second position has an output layer of zeros: no unit moves the output, yet most have a slope.
 #[test]
 fn pruning_changes_neither_the_value_nor_the_gradient() {
-    let mut random = Pcg64Dxsm::seed_from_u64(3);
-    let (rows, widths) = (rows(200, &mut random), vec![2, 80, 1]);
+    let mut source = Source::new(3);
+    let (rows, widths) = (PRODUCT.rows(200, 4), vec![2, 80, 1]);
     let scales = paper::directed_scales(200, 0.05).unwrap();
     let model = plain(&[80], Density::Cauchy, scales, 1.0);
-    let mut position: Vec<_> = places(&widths).map(|_| normal(&mut random)).collect();
+    let mut position: Vec<_> = places(&widths).map(|_| source.normal()).collect();
     let formula = Formula { widths, density: Density::Cauchy, ln_scale: &directed, rows: &rows };
     formula.check(&model, &position, 2);
     position[240..].fill(0.0);
@@ -114,11 +111,10 @@ fn pruning_changes_neither_the_value_nor_the_gradient() {
 
 #[test]
 fn with_learned_noise_the_gradient_matches_finite_differences() {
-    let mut random = Pcg64Dxsm::seed_from_u64(4);
-    let (x, y) = rows(30, &mut random);
-    let data = Data::new(&x, 2, &y).unwrap();
+    let rows = PRODUCT.rows(30, 4);
+    let data = rows.data();
     let model = Model::default().hidden_layers(&[]).noise(Noise::Adaptive).tempering(0.7);
-    let posterior = model.sample(&data, &Mcmc::seeded(1).chains(4).draws(1)).unwrap();
+    let posterior = model.sample(&data, &mcmc(1).chains(4).draws(1)).unwrap();
     for chain in 0..4 {
         let mut target = posterior.log_posterior(&data, chain).unwrap();
         let position = target.start().to_vec();
@@ -131,15 +127,16 @@ fn with_learned_noise_the_gradient_matches_finite_differences() {
 
 #[test]
 fn a_chain_s_last_position_gives_its_last_draw() {
-    let (x, y) = rows(40, &mut Pcg64Dxsm::seed_from_u64(5));
-    let data = Data::new(&x, 2, &y).unwrap();
-    let mcmc = Mcmc::seeded(7).chains(1).draws(1);
+    let rows = PRODUCT.rows(40, 5);
+    let data = rows.data();
+    let mcmc = mcmc(7).chains(1).draws(1);
     let ours = Model::default().hidden_layers(&[5]).sample(&data, &mcmc).unwrap();
     let mut target = ours.log_posterior(&data, 0).unwrap();
     let positions = target.start().repeat(2);
     let given = target.posterior(&[&positions, &positions]).unwrap();
     assert_eq!(given.draws(), 4);
-    let [ours, given] = [ours, given].map(|fit| fit.predict(&x).unwrap().log_density(&y).unwrap());
+    let [ours, given] =
+        [ours, given].map(|fit| predict(&fit, &rows.x).log_density(&rows.y).unwrap());
     assert_abs_diff_eq!(ours[..], given, epsilon = 1e-3);
 }
 
@@ -156,7 +153,7 @@ fn overflow_has_no_density_and_bad_positions_are_errors() {
     }
     assert!(target.posterior(&[]).is_err() && target.posterior(&[&[500.0, 0.0]]).is_err());
 
-    let posterior = model.sample(&data, &Mcmc::seeded(1).chains(1).draws(1)).unwrap();
+    let posterior = model.sample(&data, &mcmc(1).chains(1).draws(1)).unwrap();
     assert!(posterior.log_posterior(&data, 1).is_err());
     assert!(posterior.log_posterior(&Data::new(&[1.0], 1, &[1.0]).unwrap(), 0).is_err());
 }

@@ -1,7 +1,10 @@
 //! Evidence that the samplers draw from the paper's posterior.
 //!
 //! The long forms print the tables of docs/evidence.md:
-//! `cargo test --release --test evidence -- --ignored --nocapture --test-threads 1`
+//! `cargo test --release --test evidence -- --include-ignored --nocapture --test-threads 1`
+
+#[path = "../common/mod.rs"]
+mod common;
 
 mod calibration;
 mod constant;

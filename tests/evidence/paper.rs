@@ -1,7 +1,7 @@
 //! The paper's choices are what their equations say, and the presets add nothing.
 
 use approx::assert_abs_diff_eq;
-use heavytail::{Data, Density, Error, Mcmc, Model, Scales, paper};
+use heavytail::{Data, Density, Error, Model, Scales, paper};
 
 use crate::support::*;
 
@@ -50,7 +50,7 @@ fn a_fit_of_a_preset_takes_the_data_as_given() {
     let data = Data::new(&x, 1, &y).unwrap();
     let scales = paper::directed_scales(36, 0.05).unwrap();
     let model = paper::compositional(36, 0.05).unwrap().scales(scales);
-    let posterior = model.sample(&data, &Mcmc::seeded(1).chains(1).draws(8)).unwrap();
+    let posterior = model.sample(&data, &mcmc(1).chains(1).draws(8)).unwrap();
 
     let mut draw = posterior.draw(7).unwrap();
     assert_eq!((draw.target_scaling(), draw.features(&[0.25])), ((0.0, 1.0), Ok(vec![0.25])));
@@ -60,7 +60,7 @@ fn a_fit_of_a_preset_takes_the_data_as_given() {
     assert_abs_diff_eq!(expected, 47.5, epsilon = 1.0);
 
     let single = posterior.thin(1).unwrap();
-    let band = single.predict(&[0.95]).unwrap().predictive_interval(0.95).unwrap()[0];
+    let band = predict(&single, &[0.95]).predictive_interval(0.95).unwrap()[0];
     assert_abs_diff_eq!(band.high - band.low, 2.0 * 1.959964, epsilon = 1e-3);
 
     let mut targets = [model.log_posterior(&data), posterior.log_posterior(&data, 0)];
@@ -74,17 +74,17 @@ fn a_fit_of_a_preset_takes_the_data_as_given() {
 #[test]
 fn clipping_cuts_each_draw_and_leaves_the_fit_alone() {
     let data = Data::new(&[-2.0, 0.0, 1.0, 3.0], 1, &[-3.0, 0.0, 2.0, 5.0]).unwrap();
-    let (x, mcmc) = ([-2.0, 0.5, 0.9, 3.0], Mcmc::seeded(1).chains(1).draws(50));
+    let (x, mcmc) = ([-2.0, 0.5, 0.9, 3.0], mcmc(1).chains(1).draws(50));
     for standardise in [false, true] {
         let model =
             plain(&[], Density::Cauchy, Scales::Constant(0.0), 1.0).standardise(standardise);
         let [free, clipped] =
             [model.clone(), model.clip(1.5)].map(|model| model.sample(&data, &mcmc).unwrap());
-        let mut expected = free.predict(&x).unwrap().draws().unwrap();
+        let mut expected = predict(&free, &x).draws().unwrap();
         assert!(expected[0][0] < -1.5 && expected[3][0] > 1.5);
         expected.iter_mut().flatten().for_each(|value| *value = value.clamp(-1.5, 1.5));
 
-        let prediction = clipped.predict(&x).unwrap();
+        let prediction = predict(&clipped, &x);
         let found = prediction.draws().unwrap().concat();
         assert_abs_diff_eq!(found[..], expected.concat(), epsilon = 1e-6);
         let means: Vec<_> = expected.iter().map(|row| row.iter().sum::<f64>() / 50.0).collect();
@@ -97,12 +97,12 @@ fn clipping_cuts_each_draw_and_leaves_the_fit_alone() {
 fn prior_draws_depend_on_the_seed_and_not_on_the_targets() {
     let model = paper::compositional(100, 0.05).unwrap();
     let model = model.scales(paper::directed_scales(100, 0.05).unwrap());
-    let draw = |y: f64, draws, seed| {
-        let posterior = model.sample_prior(&Data::new(&[0.5], 1, &[y])?, draws, seed)?;
-        Ok::<_, Error>(posterior.predict(&[0.3])?.draws()?.concat())
+    let draw = |y: f64, draws, base| {
+        let posterior = model.sample_prior(&Data::new(&[0.5], 1, &[y])?, draws, seed(base))?;
+        Ok::<_, Error>(predict(&posterior, &[0.3]).draws()?.concat())
     };
     assert_abs_diff_eq!(draw(0.0, 20, 1).unwrap()[..], draw(9.0, 20, 1).unwrap(), epsilon = 1e-4);
-    assert_ne!(draw(0.0, 20, 1), draw(0.0, 20, 2));
+    assert_ne!(draw(0.0, 20, 1).unwrap(), draw(0.0, 20, 2).unwrap());
     for draws in [0, usize::MAX] {
         assert!(draw(0.0, draws, 1).unwrap_err().to_string().contains("draws"));
     }

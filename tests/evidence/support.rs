@@ -3,8 +3,8 @@
 use std::f64::consts::{PI, TAU};
 
 use heavytail::{Density, Mcmc, Model, Noise, Posterior, Scales};
-use rand::RngExt;
-use rand_pcg::Pcg64Dxsm;
+
+pub use crate::common::*;
 
 /// Standard errors that chance is allowed. With 32 groups, it passes them once in 20,000 times.
 pub const CHANCE: f64 = 4.7;
@@ -22,7 +22,7 @@ impl Sampler {
 
     /// One chain for each group.
     pub fn mcmc(self, seed: u64, draws: usize) -> Mcmc<'static> {
-        let mcmc = Mcmc::seeded(seed).threads(1).chains(GROUPS).draws(draws);
+        let mcmc = mcmc(seed).threads(1).chains(GROUPS).draws(draws);
         if self == Sampler::Exact { mcmc.exact() } else { mcmc }
     }
 
@@ -62,7 +62,7 @@ impl Estimate {
             let groups = chains.map(|chain| chain.iter().map(|&value| (value, 1.0)).collect());
             Estimate::of_groups(&groups.collect::<Vec<_>>())
         };
-        posterior.predict(x).unwrap().threads(1).draws().unwrap().iter().map(of_row).collect()
+        predict(posterior, x).threads(1).draws().unwrap().iter().map(of_row).collect()
     }
 }
 
@@ -80,15 +80,6 @@ fn statistics(mut points: Vec<(f64, f64)>) -> ([f64; 3], f64) {
         passed.unwrap().0
     };
     ([moment(1), quantile(0.05), quantile(0.95)], (moment(2) - moment(1).powi(2)).sqrt())
-}
-
-/// The mean of independent values, and its standard error.
-pub fn mean_and_error(values: impl Iterator<Item = f64>) -> (f64, f64) {
-    let values: Vec<f64> = values.collect();
-    let count = values.len() as f64;
-    let mean = values.iter().sum::<f64>() / count;
-    let squares: f64 = values.iter().map(|value| (value - mean).powi(2)).sum();
-    (mean, (squares / (count * (count - 1.0))).sqrt())
 }
 
 /// How far each statistic is from the truth, and the error of that, in posterior standard deviations.
@@ -118,10 +109,6 @@ impl Gaps {
         println!("| {case} | {sampler:?} | {gap:.3} ± {error:.3} | {score:.1} |");
         assert!(self.are_explained(sampler), "{case}, {sampler:?}: {:.3?}", self.0);
     }
-}
-
-pub fn normal(random: &mut Pcg64Dxsm) -> f64 {
-    (-2.0 * (1.0 - random.random::<f64>()).ln()).sqrt() * (TAU * random.random::<f64>()).cos()
 }
 
 /// The Cauchy quantile function.
