@@ -55,11 +55,13 @@ fn copies_of_rows_do_not_make_the_fit_confident() {
 fn the_mean_of_a_target_with_a_spike_is_found() {
     let truth = |x: &[f64]| 0.1 + 0.5 * x[0];
     let binary = Task { columns: 2, truth, observe: |_, f, source| (source.uniform() < f).into() };
-    // A flat fit scores 0.14, and the mode 0.38.
-    binary.trial(600, &quick()).require(0.07, 0.85..=1.0);
+    // A flat fit scores 0.14, and the mode 0.38. Sampling error alone gives about 0.04.
+    binary.trial(600, &quick()).require(0.09, 0.85..=1.0);
     let observe =
         |_: &[f64], f, source: &mut Source| f64::from(source.uniform() < f) * source.exponential();
-    Task { observe, ..binary }.trial(600, &quick()).require(0.13, 0.85..=0.98);
+    // This noise is larger, and one data set may score as a flat fit does.
+    let trials = Task { observe, ..binary }.trials(3, 600, &Model::default(), &quick());
+    Scores::average(&trials).require(0.13, 0.85..=0.98);
 }
 
 #[test]

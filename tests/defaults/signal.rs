@@ -75,6 +75,8 @@ fn credible_bands_widen_in_a_gap_and_beyond_the_data() {
 fn one_wild_input_does_not_erase_its_column() {
     let mut rows = WAVE.rows(200, 1);
     rows.x[0] = 999_999.0;
-    WAVE.score(&rows.fit(&Model::default().hidden_layers(&[16]), &quick()))
-        .require(0.12, 0.8..=0.98);
+    let scores = WAVE.score(&rows.fit(&Model::default().hidden_layers(&[16]), &quick()));
+    // Without the column, the RMSE is 0.52 and the log density −0.8. The truth's is 0.88.
+    scores.require(0.12, 0.8..=1.0);
+    assert!(scores.log_density > 0.5, "{scores:?}");
 }

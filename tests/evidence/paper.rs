@@ -81,7 +81,7 @@ fn clipping_cuts_each_draw_and_leaves_the_fit_alone() {
         let [free, clipped] =
             [model.clone(), model.clip(1.5)].map(|model| model.sample(&data, &mcmc).unwrap());
         let mut expected = predict(&free, &x).draws().unwrap();
-        assert!(expected[0][0] < -1.5 && expected[3][0] > 1.5);
+        assert!(expected[0].iter().any(|&f| f < -1.5) && expected[3].iter().any(|&f| f > 1.5));
         expected.iter_mut().flatten().for_each(|value| *value = value.clamp(-1.5, 1.5));
 
         let prediction = predict(&clipped, &x);
@@ -89,7 +89,8 @@ fn clipping_cuts_each_draw_and_leaves_the_fit_alone() {
         assert_abs_diff_eq!(found[..], expected.concat(), epsilon = 1e-6);
         let means: Vec<_> = expected.iter().map(|row| row.iter().sum::<f64>() / 50.0).collect();
         assert_abs_diff_eq!(prediction.mean().unwrap()[..], means, epsilon = 1e-5);
-        assert_abs_diff_eq!(clipped.draw(0).unwrap().value(&[3.0]).unwrap(), 1.5, epsilon = 1e-6);
+        let cut = expected[3].iter().position(|&f| f == 1.5).unwrap();
+        assert_abs_diff_eq!(clipped.draw(cut).unwrap().value(&[3.0]).unwrap(), 1.5, epsilon = 1e-6);
     }
 }
 
