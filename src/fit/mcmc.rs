@@ -54,7 +54,7 @@ impl<'a> Mcmc<'a> {
 
     /// Accepts or rejects each trajectory by the Metropolis rule, on gradients of all rows. The
     /// posterior is then exactly invariant, but steps are shorter. Under scales as tiny as (14), no
-    /// chain wakes or retires a weight after its warm-up, so each is exact given those that are awake.
+    /// chain wakes a weight after its warm-up, so each is exact only given those that are awake.
     pub fn exact(self) -> Self {
         Mcmc { exact: true, ..self }
     }
