@@ -122,7 +122,10 @@ fn fit(input: &mut Unstructured) -> Result<()> {
     };
     if let Ok(posterior) = posterior {
         let posterior = if posterior.draws() > 32 { posterior.thin(8).unwrap() } else { posterior };
-        exercise::exercise_damaged(&posterior, &[&x[..columns], &values(input, 2 * columns)?].concat());
+        exercise::exercise_damaged(
+            &posterior,
+            &[&x[..columns], &values(input, 2 * columns)?].concat(),
+        );
     }
     Ok(())
 }
