@@ -100,7 +100,7 @@ impl fmt::Display for Error {
             Error::Mismatch(reason) => f.write_str(reason),
             Error::Release(release) => write!(
                 f,
-                "the fit was made by heavytail {release:?}, and only that release can continue or merge it"
+                "the fit was made by heavytail {release}, and only that release can continue or merge it"
             ),
         }
     }

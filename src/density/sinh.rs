@@ -38,6 +38,8 @@ pub(crate) struct Point {
     pub squares: Vec<f32>,
     gradient: Vec<f32>,
     log_prior: f64,
+    /// Whether the particle has been weighed for the coming evaluation.
+    is_new: bool,
 }
 
 impl Point {
@@ -51,13 +53,16 @@ impl Point {
             squares: zeros.clone(),
             gradient: zeros,
             log_prior,
+            is_new: true,
         }
     }
 }
 
 impl Parameterisation for Point {
     fn push_forward(&mut self) -> Result<(&[f32], &mut [f32])> {
-        self.log_prior = self.particle.weigh();
+        if !std::mem::take(&mut self.is_new) {
+            self.log_prior = self.particle.weigh();
+        }
         Ok((self.particle.weights(), &mut self.gradient))
     }
 

@@ -28,7 +28,7 @@ impl Resumable {
     pub fn of(posterior: &Posterior) -> Result<Resumable> {
         let Checkpoint { release, revision, words } =
             posterior.checkpoint.as_ref().ok_or(Error::Mismatch(
-                "only a sampler's own run can be continued or merged: \
+                "only a sampler's own run has the state to go on from: \
                  not another method's, and not once thinned",
             ))?;
         let name = || release.map(|part| part.to_string()).join(".");

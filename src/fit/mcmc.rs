@@ -29,7 +29,7 @@ pub struct Mcmc<'a> {
 }
 
 impl<'a> Mcmc<'a> {
-    /// The default settings. One seed, version and backend always give the same bits.
+    /// The default settings. On one machine, one seed, version and backend give the same bits.
     pub fn seeded(seed: u64) -> Self {
         Mcmc { run: Run::seeded(seed), exact: false, first_chain: 0, chains: 8, draws: 64 }
     }
@@ -127,7 +127,7 @@ impl Posterior {
     }
 
     /// Joins two runs of a sampler that differ only in their [chains](Mcmc::first_chain). The
-    /// result is what one run of all those chains would have given.
+    /// result is what one run of all those chains would have given, if they shared a backend.
     ///
     /// # Errors
     /// If the data, model or settings differ, the runs share a chain, or one is not a sampler's own

@@ -16,7 +16,7 @@ pub struct Vb<'a> {
 }
 
 impl<'a> Vb<'a> {
-    /// The default settings. One seed, version and backend always give the same bits.
+    /// The default settings. On one machine, one seed, version and backend give the same bits.
     pub fn seeded(seed: u64) -> Self {
         Vb { run: Run::seeded(seed) }
     }

@@ -84,7 +84,10 @@ impl<'a> Swapper<'a> {
         let mut sums = vec![0.0; features.len() / first.inputs() * first.outputs()];
         let weights = &sample.weights[..first.weights()];
         first.forward(workspace, weights, features, Activation::Identity, &mut sums)?;
-        let rest = Network::new(&sample.network.widths()[1..]).ok();
+        let rest = Some(&sample.network.widths()[1..])
+            .filter(|widths| widths.len() > 1)
+            .map(Network::new)
+            .transpose()?;
         Ok(Swapper { sample, clip, features, first, rest, sums, workspace })
     }
 

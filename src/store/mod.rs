@@ -20,12 +20,15 @@ use schema::{Predictor, Resume};
 
 const FORMAT: u32 = 2;
 /// The keys of every format. `format` sorts first, so a later one is refused before it is misread.
-const KEYS: &[&str] = &["format", "pooled", "predictor", "record", "resume"];
+const KEYS: &[&str] = &["format", "pooled", "record", "predictor", "resume"];
 
 impl Serialize for Posterior {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let mut file = serializer.serialize_struct("Posterior", 3)?;
         file.serialize_field("format", &FORMAT)?;
+        // Some encodings key a field by its index among all the keys.
+        file.skip_field("pooled")?;
+        file.skip_field("record")?;
         file.serialize_field("predictor", &Predictor::from(self))?;
         file.serialize_field("resume", &self.checkpoint.as_ref().map(Resume::from))?;
         file.end()
@@ -80,8 +83,8 @@ impl TryFrom<u32> for Format {
 enum Key {
     Format,
     Pooled,
-    Predictor,
     Record,
+    Predictor,
     Resume,
     #[serde(other)]
     Other,

@@ -17,6 +17,7 @@ pub(super) fn validate(posterior: &Posterior) -> Checked {
     model.check().map_err(|error| error.to_string())?;
     check_encoder(encoder)?;
     check_report(report)?;
+    require(!chains.is_empty(), "there are no chains")?;
     require(chains.is_sorted_by(|a, b| a.number < b.number), "the chains are out of order")?;
     chains.iter().try_for_each(|chain| {
         check_chain(posterior, chain).map_err(|fault| format!("in chain {}, {fault}", chain.number))

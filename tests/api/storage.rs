@@ -117,6 +117,7 @@ fn an_inconsistent_file_is_an_error_with_the_place() {
     let posterior = tiny(&Rows::smooth(3));
     for (pointer, value, fault) in [
         ("/predictor/chains/0/draws/0/law/Student/dof", json!("0"), "chain 0, draw 0, the noise"),
+        ("/predictor/chains", json!([]), "no chains"),
         ("/predictor/model/tempering", json!("1.5"), "alpha"),
         ("/predictor/encoder/features/1/column", json!(2), "feature 1"),
         ("/predictor/encoder/target/1", json!("0"), "target's scaling"),

@@ -145,13 +145,16 @@ fn overflow_has_no_density_and_bad_positions_are_errors() {
     let data = Data::new(&[1.0, 2.0], 1, &[1.0, 2.0]).unwrap();
     let model = plain(&[], Density::Cauchy, Scales::Constant(0.0), 1.0);
     let mut target = model.log_posterior(&data).unwrap();
-    assert_eq!(evaluate(&mut target, &[500.0, -500.0]), (f64::NEG_INFINITY, vec![0.0; 2]));
+    for far in [[500.0, -500.0], [2e6, 0.0], [0.0, f64::NEG_INFINITY]] {
+        assert_eq!(evaluate(&mut target, &far), (f64::NEG_INFINITY, vec![0.0; 2]));
+        assert!(target.posterior(&[&far]).is_err());
+    }
     assert!(target.evaluate(&[0.0; 2], &mut [0.0; 3]).is_err());
-    for position in [&[][..], &[0.0], &[0.0; 3], &[0.0, f64::NAN], &[f64::INFINITY, 0.0]] {
+    for position in [&[][..], &[0.0], &[0.0; 3], &[0.0, f64::NAN]] {
         assert!(target.evaluate(position, &mut [0.0; 2]).is_err());
         assert!(target.posterior(&[position]).is_err());
     }
-    assert!(target.posterior(&[]).is_err() && target.posterior(&[&[500.0, 0.0]]).is_err());
+    assert!(target.posterior(&[]).is_err());
 
     let posterior = model.sample(&data, &mcmc(1).chains(1).draws(1)).unwrap();
     assert!(posterior.log_posterior(&data, 1).is_err());
