@@ -6,8 +6,9 @@ use std::{hint::black_box, slice, time::Duration};
 
 use criterion::{BenchmarkId, Criterion, Throughput, criterion_group, criterion_main};
 use heavytail_kernels::{
-    Activation::Relu, Adam, Backend, Batch, Blend, Component, Density, Layer, Likelihood,
-    MeanField, Network, Noise, Particle, Prior, Pruned, Rates, Stream, Table, Tail, Workspace,
+    Activation::Relu, Adam, Backend, Basis, Batch, Blend, Component, Density, Layer, Likelihood,
+    LogisticMixture, Lookup, MeanField, Network, Noise, Observations, Particle, Prior, Pruned,
+    Rates, Stream, Support, Table, Tail, Workspace,
 };
 
 /// The length of the elementwise kernels' vectors, which fit in the L2 cache together.
@@ -96,6 +97,25 @@ fn network(case: &mut Case, rows: usize, width: usize, depth: usize) {
     case.time("scatter", kept.len(), || pruned.scatter(&mut kept, &mut gradient).unwrap());
 }
 
+fn lookup(case: &mut Case, rows: usize, basis: Basis, columns: usize) {
+    const OUTPUTS: usize = 16;
+    let lookup = Lookup::new(&vec![basis; columns], OUTPUTS).unwrap();
+    let place = |draw: f32| match (draw.abs().fract() * basis.lines() as f32, basis) {
+        (position, Basis::OneHot(_)) => position.floor(),
+        (position, Basis::Hats(_)) => position,
+    };
+    let positions: Vec<_> = normals(0, rows * columns, 10.0).into_iter().map(place).collect();
+    let (weights, dy) = (normals(1, lookup.weights(), 1.0), normals(2, rows * OUTPUTS, 1.0));
+    let (mut y, mut dweights) = (dy.clone(), weights.clone());
+    let mut workspace = Workspace::new(case.backend);
+    case.time("forward", positions.len(), || {
+        lookup.forward(&mut workspace, &weights, &positions, &mut y).unwrap()
+    });
+    case.time("backward", positions.len(), || {
+        lookup.backward(&mut workspace, &positions, &dy, &mut dweights).unwrap()
+    });
+}
+
 fn densities(case: &mut Case) {
     let (backend, weights, mut out) = (case.backend, normals(0, LEN, 1.0), vec![0.0; LEN]);
     for (name, density) in DENSITIES {
@@ -145,6 +165,11 @@ fn observations(case: &mut Case) {
         derivatives.copy_from_slice(&outputs);
         LIKELIHOOD.differentiate(backend, &mut derivatives, &targets).unwrap()
     });
+    let observations = Observations { targets: &targets, weights: &[1.0; LEN], power: 1.0 };
+    case.time("weighted_likelihood", LEN, || {
+        derivatives.copy_from_slice(&outputs);
+        NOISE.differentiate(backend, &mut derivatives, observations).unwrap()
+    });
     let component = Component::new(NOISE).unwrap();
     let (mut mass, mut density) = (vec![0.0; LEN], vec![0.0; LEN]);
     case.time("add_tail", LEN, || {
@@ -154,6 +179,34 @@ fn observations(case: &mut Case) {
     let (mut peak, mut total) = (vec![f32::MIN; LEN], vec![0.0; LEN]);
     case.time("add_density", LEN, || {
         component.add_density(backend, &outputs, &targets, [&mut peak, &mut total]).unwrap()
+    });
+}
+
+fn mixture(case: &mut Case, support: Support) {
+    let (offsets, widths, logits) = ([0.0; 2], [3.0, 30.0], [-2.5, -4.5]);
+    let law = LogisticMixture { ln_scale: -1.0, floor: 1e-3, offsets, widths, logits, support };
+    let (backend, outputs) = (case.backend, normals(0, LogisticMixture::OUTPUTS * LEN, 1.0));
+    let targets: Vec<_> = normals(1, LEN, 4.0).iter().map(|y| y.abs().round() / 4.0).collect();
+    let observations = Observations { targets: &targets, weights: &[1.0; LEN], power: 1.0 };
+    let (mut derivatives, mut first, mut second) =
+        (outputs.clone(), vec![0.0; LEN], vec![0.0; LEN]);
+    case.time("differentiate", LEN, || {
+        derivatives.copy_from_slice(&outputs);
+        law.differentiate(backend, &mut derivatives, observations).unwrap()
+    });
+    case.time("differentiate_means", LEN, || {
+        derivatives.copy_from_slice(&outputs);
+        law.differentiate_means(backend, &mut derivatives, LEN).unwrap()
+    });
+    case.time("means", LEN, || law.means(backend, &outputs, &mut first).unwrap());
+    case.time("variances", LEN, || law.variances(backend, &outputs, &mut first).unwrap());
+    case.time("add_tail", LEN, || {
+        law.add_tail(backend, &outputs, &targets, Tail::Upper, [&mut first, &mut second]).unwrap()
+    });
+    first.fill(f32::MIN);
+    second.fill(0.0);
+    case.time("add_density", LEN, || {
+        law.add_density(backend, &outputs, &targets, [&mut first, &mut second]).unwrap()
     });
 }
 
@@ -168,6 +221,22 @@ fn kernels(criterion: &mut Criterion) {
         for (rows, width, depth) in [(256, 16, 6), (1000, 100, 4)] {
             let size = format!("{rows},{INPUTS},{width},{depth}");
             run("network", size, &|case| network(case, rows, width, depth));
+        }
+        for (name, rows, basis, columns) in [
+            ("hats", 1000, Basis::Hats(64), 8),
+            ("levels", 1000, Basis::OneHot(20), 40),
+            ("levels", 256, Basis::OneHot(10_000), 2),
+        ] {
+            let size = format!("{rows},{columns},{},{name}", basis.lines());
+            run("lookup", size, &|case| lookup(case, rows, basis, columns));
+        }
+        let positive = Support { low: 0.0, ..Support::REAL };
+        for (name, support) in [
+            ("real", Support::REAL),
+            ("open", Support { open: Some(Tail::Lower), ..positive }),
+            ("grid", Support { high: 10.0, step: 0.25, ..positive }),
+        ] {
+            run("mixture", format!("{LEN},{name}"), &|case| mixture(case, support));
         }
         run("density", LEN.to_string(), &densities);
         run("particle", LEN.to_string(), &particle);

@@ -1,13 +1,13 @@
 //! What users call, beside the kernels under it and at growing sizes.
 //!
-//! `cargo bench --bench library -- [step] [threads] [predict] [growth] [million]`
+//! `cargo bench --bench library -- [step] [threads] [predict] [growth] [million] [levels] [branin]`
 
 use std::f64::consts::PI;
 use std::time::Instant;
 use std::{env, fs, slice};
 
 use anyhow::Result;
-use heavytail::{Data, Mcmc, Model, Posterior};
+use heavytail::{Column, Data, Mcmc, Model, Posterior};
 use heavytail_kernels as kernels;
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Dxsm;
@@ -25,7 +25,8 @@ fn main() -> Result<()> {
             run()?;
         }
     }
-    if wants("million") { million() } else { Ok(()) }
+    let long: [(_, Part); 3] = [("million", million), ("levels", levels), ("branin", branin)];
+    long.into_iter().filter(|(part, _)| wants(part)).try_for_each(|(_, run)| run())
 }
 
 /// Friedman's function of the first five columns, with unit noise.
@@ -201,6 +202,63 @@ fn million() -> Result<()> {
             squares.sqrt()
         );
     }
+    print_peak_memory()
+}
+
+/// A million rows with a category of 10,000 levels, each of which shifts the target.
+fn levels() -> Result<()> {
+    let (Rows { x, mut truth, mut y }, shift) =
+        (Rows::new(1_000_000, 10), |code: u32| f64::from(code).sin());
+    let codes: Vec<u32> = (0..y.len() as u32).map(|row| row % 10_000).collect();
+    truth.truncate(10_000);
+    truth.shrink_to_fit();
+    y.iter_mut().zip(&codes).for_each(|(y, &code)| *y += shift(code));
+    let numbers = (0..10).map(|column| Column::number(&x[column..]).step_by(10));
+    let columns: Vec<Column> = numbers.chain([Column::category(&codes)]).collect();
+    let start = Instant::now();
+    let posterior =
+        Model::default().sample(&Data::table(&columns, &y)?, &Mcmc::seeded(1).threads(2))?;
+    let seconds = start.elapsed().as_secs_f64();
+    let seen = x.chunks(10).zip(0..10_000);
+    let seen: Vec<f64> =
+        seen.flat_map(|(x, code)| x.iter().copied().chain([f64::from(code)])).collect();
+    let errors = posterior.predict(&seen)?.mean()?.into_iter().zip(truth).zip(0..);
+    let squares: f64 = errors.map(|((mean, f), code)| (mean - f - shift(code)).powi(2)).sum();
+    println!("{seconds:.0} s on two threads\tRMSE {:.3}", (squares / 1e4).sqrt());
+    print_peak_memory()
+}
+
+/// The regret after 30 rounds of expected improvement on Branin's function, from 10 random points.
+fn branin() -> Result<()> {
+    let function = |x: &[f64]| {
+        let (a, b) = (15.0 * x[0] - 5.0, 15.0 * x[1]);
+        let valley = b - 5.1 * (a / (2.0 * PI)).powi(2) + 5.0 * a / PI - 6.0;
+        valley * valley + 10.0 * (1.0 - 1.0 / (8.0 * PI)) * a.cos() + 10.0
+    };
+    let least = |y: &[f64]| y.iter().copied().fold(f64::MAX, f64::min);
+    for seed in 1..=5 {
+        let mut random = Pcg64Dxsm::seed_from_u64(seed);
+        let mut points =
+            |count: usize| (0..2 * count).map(|_| random.random()).collect::<Vec<f64>>();
+        let mut x = points(10);
+        let mut y: Vec<f64> = x.chunks(2).map(function).collect();
+        for _ in 0..30 {
+            let posterior = Model::default().sample(&Data::new(&x, 2, &y)?, &Mcmc::seeded(seed))?;
+            let (candidates, best) = (points(10_000), least(&y));
+            let draws = posterior.predict(&candidates)?.draws()?;
+            let gain = |row: &[f64]| row.iter().map(|f| (best - f).max(0.0)).sum::<f64>();
+            let gains = draws.iter().map(|row| gain(row)).zip(candidates.chunks(2));
+            if let Some((_, next)) = gains.max_by(|a, b| a.0.total_cmp(&b.0)) {
+                x.extend(next);
+                y.push(function(next));
+            }
+        }
+        println!("seed {seed}\tregret {:.4}", least(&y) - 0.397_887);
+    }
+    Ok(())
+}
+
+fn print_peak_memory() -> Result<()> {
     let status = fs::read_to_string("/proc/self/status")?;
     status.lines().filter(|line| line.starts_with("VmHWM")).for_each(|line| println!("{line}"));
     Ok(())

@@ -50,6 +50,43 @@ fn values(input: &mut Unstructured, len: usize) -> Result<Vec<f64>> {
     Ok(values)
 }
 
+/// Any values, or whole numbers that pile up at their ends.
+fn targets(input: &mut Unstructured, len: usize) -> Result<Vec<f64>> {
+    let values = values(input, len)?;
+    if !input.arbitrary::<bool>()? {
+        return Ok(values);
+    }
+    let (top, step) = (input.int_in_range(1..=20u8)?.into(), number(input, 1.0)?);
+    Ok(values.into_iter().map(|y| step * y.round().clamp(0.0, top)).collect())
+}
+
+/// Blanks at an even spacing, which may fill a column.
+fn blank_some(input: &mut Unstructured, cells: &mut [f64]) -> Result<()> {
+    let (first, spacing) = (input.arbitrary::<u8>()?.into(), input.int_in_range(1..=20)?);
+    cells.iter_mut().skip(first).step_by(spacing).for_each(|cell| *cell = f64::NAN);
+    Ok(())
+}
+
+/// A repeating pattern, in which some may be 0.
+fn weights(input: &mut Unstructured, len: usize) -> Result<Vec<f64>> {
+    let weight = |_| Ok(number(input, 1.0)? * f64::from((input.arbitrary::<u8>()? % 4) ^ 1));
+    let pattern = (0..3).map(weight).collect::<Result<Vec<_>>>()?;
+    Ok(pattern.into_iter().cycle().take(len).collect())
+}
+
+/// Each bound is absent, at the targets' end or beyond it. The step is absent, the least gap or any.
+fn support(input: &mut Unstructured, y: &[f64]) -> Result<Support> {
+    let mut bound = |end: Option<f64>, outwards: f64| {
+        let margin = number(input, outwards)?;
+        input.choose(&[None, end, end.map(|end| end + margin)]).copied()
+    };
+    let low = bound(y.iter().copied().reduce(f64::min), -1.0)?;
+    let high = bound(y.iter().copied().reduce(f64::max), 1.0)?;
+    let gaps = y.iter().flat_map(|a| y.iter().map(move |b| a - b)).filter(|&gap| gap > 0.0);
+    let steps = [None, gaps.reduce(f64::min), Some(number(input, 1.0)?)];
+    Ok(Support { low, high, step: *input.choose(&steps)? })
+}
+
 fn model(input: &mut Unstructured) -> Result<Model> {
     let student = Density::StudentT(number(input, 2.5)?);
     let densities = [student, Density::Cauchy, Density::SinhNormal, Density::Gaussian];
@@ -79,8 +116,27 @@ fn model(input: &mut Unstructured) -> Result<Model> {
 fn fit(input: &mut Unstructured) -> Result<()> {
     let (method, seed) = (input.choose_index(8)?, input.arbitrary::<u8>()?.into());
     let (rows, columns) = (input.int_in_range(2..=71)? % 70, input.int_in_range(1..=3)?);
-    let (model, x, y) = (model(input)?, values(input, rows * columns)?, values(input, rows)?);
-    let Ok(data) = Data::new(&x, columns, &y) else { return Ok(()) };
+    let (model, mut x, y) = (model(input)?, values(input, rows * columns)?, targets(input, rows)?);
+    let is_table: bool = input.arbitrary()?;
+    if is_table {
+        blank_some(input, &mut x)?;
+    }
+    let column = |first: usize| {
+        let cells = x.get(first..).unwrap_or_default();
+        let own = if input.arbitrary()? { Column::category(cells) } else { Column::number(cells) };
+        Ok(own.step_by(columns))
+    };
+    let table = (0..columns).map(column).collect::<Result<Vec<_>>>()?;
+    let mut data = if is_table { Data::table(&table, &y) } else { Data::new(&x, columns, &y) };
+    let weights = weights(input, rows)?;
+    if input.arbitrary()? {
+        data = data.and_then(|data| data.weights(&weights));
+    }
+    if input.arbitrary()? {
+        let support = support(input, &y)?;
+        data = data.and_then(|data| data.support(support));
+    }
+    let Ok(data) = data else { return Ok(()) };
 
     let backend = input.choose_iter(Backend::available().collect::<Vec<_>>())?;
     let effort = number(input, 0.01)?;
@@ -122,10 +178,11 @@ fn fit(input: &mut Unstructured) -> Result<()> {
     };
     if let Ok(posterior) = posterior {
         let posterior = if posterior.draws() > 32 { posterior.thin(8).unwrap() } else { posterior };
-        exercise::exercise_damaged(
-            &posterior,
-            &[&x[..columns], &values(input, 2 * columns)?].concat(),
-        );
+        let mut new = [&x[..columns], &values(input, 2 * columns)?].concat();
+        if is_table {
+            blank_some(input, &mut new)?;
+        }
+        exercise::exercise_damaged(&posterior, &new);
     }
     Ok(())
 }

@@ -8,11 +8,10 @@ mod exercise;
 use std::ops::ControlFlow;
 use std::sync::LazyLock;
 
-use heavytail::{Data, Mcmc, Model, Noise, Posterior, Vb};
+use heavytail::{Column, Data, Mcmc, Model, Noise, Posterior, Vb};
 use libfuzzer_sys::arbitrary::{self, Arbitrary};
 use libfuzzer_sys::fuzz_target;
 
-/// Enough rows for a chain to hold some out.
 static X: LazyLock<Vec<f64>> = LazyLock::new(|| (0..28).map(|k| f64::from(k).sin()).collect());
 
 struct Sound {
@@ -28,10 +27,15 @@ static SOUND: LazyLock<Sound> = LazyLock::new(|| {
     let cancel = |share| {
         move |done| if done < share { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
     };
-    // Enough rows for ramps, and a warp.
+    // Enough rows for hats, and so skewed that they give ranks.
     let skewed: Vec<f64> = (0..64).map(|k| 1.2f64.powi(k)).collect();
+    let gaps = [1.0, 2.0, f64::NAN, 4.0].repeat(3);
+    let counts = [0.0, 1.0, 3.0].repeat(4);
+    let [levels, numbers] = [[Column::category(&gaps)], [Column::number(&gaps)]];
     let fits = [
         model.sample(&data(), &mcmc().chains(2).progress(cancel(0.85))),
+        model.sample(&Data::table(&levels, &counts).unwrap(), &mcmc().chains(1)),
+        model.sample(&Data::table(&numbers, &counts).unwrap(), &mcmc().chains(1)),
         model.clone().noise(Noise::Known(0.1)).clip(2.0).sample(&data(), &mcmc().chains(1)),
         model.approximate(&few, &Vb::seeded(1).effort(0.01).threads(1).progress(cancel(0.0))),
         model.sample(&few, &mcmc().chains(2).draws(8).exact()),

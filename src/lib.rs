@@ -54,7 +54,7 @@ mod store;
 pub mod theory;
 
 pub use base::Error;
-pub use data::{Data, Real};
+pub use data::{Column, Data, Real, Support};
 pub use fit::{LogPosterior, Mcmc, Vb};
 pub use heavytail_kernels::Backend;
 pub use model::{Density, Model, Noise, Scales};

@@ -2,8 +2,8 @@
 //! with heavy-tailed weights" (arXiv 2406.03369, version 1). Equation numbers are theirs.
 //!
 //! Each function takes the number of rows n. The three models take the data as given, with inputs
-//! meant to lie in [0, 1] and Gaussian noise of scale 1: nothing is standardised, learned or
-//! guarded. Their density is Student's t with 3 degrees of freedom, and α is 0.99. Change any of
+//! meant to lie in [0, 1] and Gaussian noise of scale 1: nothing is standardised or
+//! learned. Their density is Student's t with 3 degrees of freedom, and α is 0.99. Change any of
 //! that with the methods of [`Model`].
 //!
 //! | The paper's | Here |

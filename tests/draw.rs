@@ -5,7 +5,7 @@ mod common;
 use std::sync::LazyLock;
 
 use approx::{assert_abs_diff_eq, assert_relative_eq};
-use heavytail::{Draw, Error, Model, Posterior};
+use heavytail::{Draw, Error, Model, Noise, Posterior};
 
 use common::*;
 
@@ -14,7 +14,7 @@ const COLUMNS: usize = 5;
 const UNITS: [f64; COLUMNS] = [1e3, 1e-6, 1.0, 1.0, 1.0];
 const HEIGHT: f64 = 40.0;
 
-/// The columns are far from zero, tiny, skewed enough to be warped, idle and constant.
+/// The columns are far from zero, tiny, skewed enough to give ranks, idle and constant.
 fn table(rows: usize) -> Rows {
     let (mut source, mut x) = (Source::new(1), Vec::new());
     let row = |_| {
@@ -67,9 +67,11 @@ fn a_draw_outlives_its_posterior_on_another_thread() {
 
 #[test]
 fn the_documented_layout_gives_the_function() {
-    for ((_, mut draw), row) in some_draws(&PLAIN).zip(rows()) {
+    // Under this noise, the first output is the mean.
+    let posterior = fit(Model::default().noise(Noise::Constant), &TABLE);
+    for ((_, mut draw), row) in some_draws(&posterior).zip(rows()) {
         let mut values = draw.features(row).unwrap();
-        assert!(values.len() > COLUMNS, "no column is warped");
+        assert!(values.len() > COLUMNS, "there are no ranks or hats");
         let mut weights = draw.weights();
         for &width in &draw.widths()[1..] {
             let layer = weights.split_off(..(values.len() + 1) * width).unwrap();
@@ -90,7 +92,8 @@ fn the_documented_layout_gives_the_function() {
 fn gradients_match_finite_differences_in_the_users_units() {
     for posterior in [&*PLAIN, &*CLIPPED] {
         let (mut smooth, mut total) = (0, 0);
-        for (index, row) in rows().enumerate() {
+        // Many training rows are on a knot, where a hat has a kink.
+        for (index, row) in table(256).x.chunks(COLUMNS).skip(128).enumerate() {
             let mut draw = posterior.draw(index % posterior.draws()).unwrap();
             for (column, slope) in draw.gradient(row).unwrap().into_iter().enumerate() {
                 let step = 1e-3 * if column == 2 { row[2] } else { UNITS[column] };
@@ -112,6 +115,32 @@ fn gradients_match_finite_differences_in_the_users_units() {
             }
         }
         assert!(smooth * 10 > total * 8, "only {smooth} of {total} were compared");
+    }
+}
+
+/// Under a bound or a grid, the shape outputs move the mean. Training rows would sit on the hats' kinks.
+#[test]
+fn gradients_pass_through_hats_and_shape_outputs() {
+    let kinds: [fn(f64) -> f64; 3] = [f64::exp, |y| y.max(0.0), |y| (y > 0.0).into()];
+    for kind in kinds {
+        let noisy = |x: &[f64], f, source: &mut Source| f + (0.1 + x[0]) * source.normal();
+        let Rows { x, y } = Task { observe: noisy, ..SINE }.rows(60, 1);
+        let rows = Rows { x, y: y.into_iter().map(kind).collect() };
+        let posterior = rows.fit(&Model::default(), &mcmc(1).effort(0.05).chains(2).draws(4));
+        let mut smooth = 0;
+        for (x, index) in Source::new(3).uniforms(200).into_iter().zip((0..8).cycle()) {
+            let (mut draw, step) = (posterior.draw(index).unwrap(), 5e-4);
+            assert!(draw.widths()[0] > 10 && draw.widths().ends_with(&[5]));
+            let around = [x - step, x, x + step];
+            let [below, _, above] = around.map(|x| draw.value(&[x]).unwrap());
+            let [left, slope, right] = around.map(|x| draw.gradient(&[x]).unwrap()[0]);
+            let tolerance = 0.02 * (1.0 + slope.abs() + above.abs());
+            if (left - slope).abs().max((right - slope).abs()) < tolerance / 2.0 {
+                assert_abs_diff_eq!(slope, (above - below) / (2.0 * step), epsilon = tolerance);
+                smooth += 1;
+            }
+        }
+        assert!(smooth > 100, "only {smooth} were compared");
     }
 }
 

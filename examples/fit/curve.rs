@@ -5,6 +5,7 @@ use std::f64::consts::TAU;
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Dxsm;
 
+use crate::schema::{Field, Schema};
 use crate::table::Table;
 
 const ROWS: usize = 300;
@@ -19,6 +20,6 @@ pub fn generate(seed: u64) -> Table {
         (x, x.sin() + 0.15 * x + (0.08 + 0.025 * x) * noise)
     };
     let (x, y) = (0..ROWS).map(row).unzip();
-    let (inputs, target) = (vec!["x".to_owned()], "y".to_owned());
-    Table { inputs, target, x, y: Some(y), lines: (1..=ROWS).collect() }
+    let schema = Schema { inputs: vec![Field::number("x")], target: Field::number("y") };
+    Table { schema, x, y: Some(y), weights: None, kept: Vec::new(), lines: (1..=ROWS).collect() }
 }

@@ -1,4 +1,4 @@
-//! A posterior with the names of its columns: fitting, predicting, saving and loading.
+//! A posterior with the names and kinds of its columns: fitting, predicting, saving and loading.
 
 use std::fs::{self, File};
 use std::io::{BufWriter, Write};
@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::cannot;
 use crate::options::{Method, Options, Prior};
+use crate::schema::Schema;
 use crate::table::Table;
 
 /// The paper's δ. Any positive value will do, and a small one keeps the network shallow.
@@ -21,8 +22,8 @@ const PROGRESS_STEPS: u64 = 1000;
 
 #[derive(Serialize, Deserialize)]
 pub struct Fitted {
-    pub inputs: Vec<String>,
-    pub target: String,
+    #[serde(flatten)]
+    pub schema: Schema,
     pub posterior: Posterior,
 }
 
@@ -34,16 +35,51 @@ impl Fitted {
         let posterior = fit(table, options, bar.with_finish(ProgressFinish::AndClear));
         let posterior = posterior.map_err(|error| table.explain(error)).context("cannot fit")?;
         let (rows, seconds) = (table.rows(), start.elapsed().as_secs_f64());
-        writeln!(log, "Fitted {:?} on {rows} rows in {seconds:.1} s", table.target)?;
-        Ok(Fitted { inputs: table.inputs.clone(), target: table.target.clone(), posterior })
+        writeln!(log, "Fitted {:?} on {rows} rows in {seconds:.1} s", table.schema.target.name)?;
+        writeln!(log, "Its values are {}", posterior.support())?;
+        Fitted { schema: table.schema.clone(), posterior }.judge_and_thin(options, log)
+    }
+
+    /// Prints the diagnostics first, as they are about all the draws.
+    pub fn judge_and_thin(mut self, options: &Options, log: &mut dyn Write) -> Result<Fitted> {
+        writeln!(log, "{}", self.posterior.diagnostics())?;
+        if let Some(draws) = options.thin {
+            let all = self.posterior.draws();
+            self.posterior = self.posterior.thin(draws.get())?;
+            writeln!(log, "Kept {} of {all} draws", self.posterior.draws())?;
+        }
+        Ok(self)
     }
 
     /// The mean, both intervals and any log density of each row, from one pass over the draws.
     pub fn summarise(&self, table: &Table, options: &Options) -> Result<Vec<Summary>> {
+        // The library takes a target for every row or for none, so one stands in for the blanks.
+        let given = table.y.as_deref().unwrap_or_default();
+        let stand_in = given.iter().find(|y| !y.is_nan());
+        let targets: Option<Vec<f64>> = stand_in
+            .map(|&known| given.iter().map(|&y| if y.is_nan() { known } else { y }).collect());
         let summaries = self.posterior.predict(&table.x).and_then(|prediction| {
-            prediction.threads(options.threads()).summary(options.level, table.y.as_deref())
+            prediction.threads(options.threads()).summary(options.level, targets.as_deref())
         });
-        summaries.map_err(|error| table.explain(error)).context("cannot predict")
+        let mut summaries =
+            summaries.map_err(|error| table.explain(error)).context("cannot predict")?;
+        for (summary, _) in summaries.iter_mut().zip(given).filter(|(_, y)| y.is_nan()) {
+            summary.log_density = None;
+        }
+        Ok(summaries)
+    }
+
+    /// Each row's quantiles, of which there may be none.
+    pub fn quantiles(&self, table: &Table, options: &Options) -> Result<Vec<Vec<f64>>> {
+        let levels: Vec<f64> = options.quantiles.iter().map(|level| level.probability).collect();
+        if levels.is_empty() {
+            return Ok(vec![Vec::new(); table.rows()]);
+        }
+        Ok(self
+            .posterior
+            .predict(&table.x)?
+            .threads(options.threads())
+            .predictive_quantiles(&levels)?)
     }
 
     /// Writes JSON beside `path` and then renames it, so that a failure leaves an old file whole.
@@ -63,10 +99,11 @@ impl Fitted {
         let read = || {
             let fitted: Fitted =
                 serde_json::from_slice(&fs::read(path)?).context("it is not a whole saved fit")?;
-            let Fitted { inputs, target, posterior } = &fitted;
+            let Fitted { schema: Schema { inputs, target }, posterior } = &fitted;
             ensure!(inputs.len() == posterior.columns(), "its names do not match its columns");
-            let wanted = options.target.as_ref().unwrap_or(target);
-            ensure!(wanted == target, "it predicts {target:?}, not {wanted:?}");
+            let target = &target.name;
+            let wanted = options.target.as_deref().map_or(&**target, str::trim);
+            ensure!(wanted.eq_ignore_ascii_case(target), "it predicts {target:?}, not {wanted:?}");
             Ok(fitted)
         };
         read().with_context(|| cannot("load", path))
@@ -74,16 +111,21 @@ impl Fitted {
 }
 
 fn fit(table: &Table, options: &Options, bar: ProgressBar) -> Result<Posterior, heavytail::Error> {
-    let data = Data::new(&table.x, table.inputs.len(), table.y.as_deref().unwrap_or_default())?;
+    let columns = table.columns();
+    let data = Data::table(&columns, table.y.as_deref().unwrap_or_default())?;
+    let data = table.weights.as_ref().map_or(Ok(data), |weights| data.weights(weights))?;
     let model = model(options.prior, data.rows())?;
-    let (seed, threads) = (options.seed, options.threads());
+    let (seed, effort, threads) = (options.seed, options.effort, options.threads());
     let show = |done: f64| {
         bar.set_position((done * PROGRESS_STEPS as f64) as u64);
         ControlFlow::Continue(())
     };
     match options.method {
-        Method::Mcmc => model.sample(&data, &Mcmc::seeded(seed).threads(threads).progress(show)),
-        Method::Vb => model.approximate(&data, &Vb::seeded(seed).threads(threads).progress(show)),
+        Method::Mcmc => {
+            model.sample(&data, &Mcmc::seeded(seed).effort(effort).threads(threads).progress(show))
+        }
+        Method::Vb => model
+            .approximate(&data, &Vb::seeded(seed).effort(effort).threads(threads).progress(show)),
     }
 }
 

@@ -3,9 +3,11 @@
 mod curve;
 mod fitted;
 mod options;
+mod output;
 mod plot;
 mod read;
 mod report;
+mod schema;
 mod table;
 #[cfg(test)]
 mod tests;
@@ -20,6 +22,8 @@ use clap::Parser;
 
 use fitted::Fitted;
 use options::Options;
+use output::Output;
+use schema::{Schema, counted};
 use table::Table;
 
 fn main() -> ExitCode {
@@ -34,17 +38,17 @@ fn main() -> ExitCode {
 
 fn run(options: &Options, log: &mut dyn Write) -> Result<()> {
     options.check_outputs()?;
-    let read_new = |inputs: &[String], target: &str| {
-        options.predict.as_ref().map(|path| read::new_rows(path, inputs, target)).transpose()
+    let read_new = |schema: &Schema, log: &mut dyn Write| {
+        options.predict.as_ref().map(|path| read::new_rows(path, schema, options, log)).transpose()
     };
     if let Some(path) = &options.load {
-        let fitted = Fitted::load(path, options)?;
-        let new = read_new(&fitted.inputs, &fitted.target)?;
+        let fitted = Fitted::load(path, options)?.judge_and_thin(options, log)?;
+        let new = read_new(&fitted.schema, log)?;
         return present(&fitted, None, new.as_ref(), options, log);
     }
 
     let table = match &options.train {
-        Some(path) => read::training_rows(path, options.target.as_deref())?,
+        Some(path) => read::training_rows(path, options, log)?,
         None => curve::generate(options.seed),
     };
     let fit_all = |log: &mut dyn Write| {
@@ -52,20 +56,19 @@ fn run(options: &Options, log: &mut dyn Write) -> Result<()> {
         options.save.iter().try_for_each(|path| fitted.save(path))?;
         anyhow::Ok(fitted)
     };
-    if let Some(new) = read_new(&table.inputs, &table.target)? {
+    if let Some(new) = read_new(&table.schema, log)? {
         return present(&fit_all(log)?, Some(&table), Some(&new), options, log);
     }
     let (train, held_out) = table.hold_out(options.seed)?;
     present(&Fitted::new(&train, options, log)?, Some(&train), Some(&held_out), options, log)?;
     if options.save.is_some() {
         // A fit that is kept should learn from every row.
-        let diagnostics = fit_all(log)?.posterior.diagnostics();
-        writeln!(log, "{diagnostics}")?;
+        fit_all(log)?;
     }
     Ok(())
 }
 
-/// Prints the diagnostics, and then scores, writes and plots the predictions for `new`.
+/// Scores, writes and plots the predictions for `new`.
 fn present(
     fitted: &Fitted,
     train: Option<&Table>,
@@ -73,19 +76,19 @@ fn present(
     options: &Options,
     log: &mut dyn Write,
 ) -> Result<()> {
-    writeln!(log, "{}", fitted.posterior.diagnostics())?;
     if let Some(new) = new {
         let summaries = fitted.summarise(new, options)?;
-        if let Some(targets) = &new.y {
-            let kind = if options.predict.is_some() { "new" } else { "held-out" };
-            let scores = report::scores(&summaries, targets, options.level);
-            writeln!(log, "On {} {kind} rows: {scores}", new.rows())?;
+        if let Some((rows, scores)) = report::scores(&summaries, new, options.level) {
+            let kind = if options.predict.is_some() { "new row" } else { "held-out row" };
+            writeln!(log, "On {}: {scores}", counted(rows, kind))?;
         }
+        let (levels, quantiles) = (&options.quantiles, &fitted.quantiles(new, options)?);
+        let output = Output { kept: &new.kept, summaries: &summaries, levels, quantiles };
         if let Some(path) = &options.out {
-            let write = || report::write_csv(&summaries, File::create(path)?);
+            let write = || output.write(File::create(path)?);
             write().with_context(|| cannot("write", path))?;
         } else if options.predict.is_some() {
-            report::write_csv(&summaries, io::stdout().lock())?;
+            output.write(io::stdout().lock())?;
         }
     }
     if let Some(path) = options.plot_path() {

@@ -11,8 +11,9 @@ use crate::cannot;
 
 /// Fits a CSV table, and predicts with intervals.
 ///
-/// Files have a line of column names and then rows of numbers, separated by commas. Without
-/// --predict, the fit is scored on a fifth of the rows, which it holds out.
+/// Files have a line of column names and then rows of numbers, ISO dates or text, which is read as
+/// categories. Cells may be missing. Without --predict, the fit is scored on a fifth of the rows,
+/// which it holds out.
 #[derive(Parser)]
 #[command(name = "fit")]
 pub struct Options {
@@ -31,6 +32,27 @@ pub struct Options {
     /// The probability of each interval
     #[arg(long, default_value_t = 0.9, value_parser = level)]
     pub level: f64,
+    /// Adds these quantiles of a new observation as columns, each named q and then as it is typed
+    #[arg(long, value_name = "P,...", value_delimiter = ',', value_parser = quantile, requires = "predict")]
+    pub quantiles: Vec<Quantile>,
+    /// The column of row weights, as counts: weight 3 is the row three times
+    #[arg(long, value_name = "NAME", conflicts_with = "load")]
+    pub weights: Option<String>,
+    /// Columns that are not inputs
+    #[arg(long, value_name = "NAME,...", conflicts_with = "load")]
+    pub ignore: Vec<String>,
+    /// Columns to read as categories, whatever they look like
+    #[arg(long, value_name = "NAME,...", conflicts_with = "load")]
+    pub categorical: Vec<String>,
+    /// Columns of NEW.csv to copy to the output
+    #[arg(long, value_name = "NAME,...", requires = "predict")]
+    pub keep: Vec<String>,
+    /// Multiplies the number of steps, and so the time: from 0.01 to 10000
+    #[arg(long, value_name = "TIMES", default_value_t = 1.0, conflicts_with = "load")]
+    pub effort: f64,
+    /// Keeps at most so many draws, for faster predictions and a smaller stored fit [default: all]
+    #[arg(long, value_name = "DRAWS")]
+    pub thin: Option<NonZeroUsize>,
     /// The same seed gives the same results
     #[arg(long, value_name = "N", default_value_t = 1)]
     pub seed: u64,
@@ -47,7 +69,7 @@ pub struct Options {
     /// The architecture and the scales of the weights
     #[arg(long, value_enum, default_value_t = Prior::Default)]
     pub prior: Prior,
-    /// Stores a fit of all the rows, with the names of its columns
+    /// Stores a fit of all the rows, with the names and kinds of its columns
     #[arg(long, value_name = "FILE")]
     pub save: Option<PathBuf>,
     /// Uses a stored fit instead of making one
@@ -77,6 +99,16 @@ fn level(text: &str) -> Result<f64> {
     let level = text.parse()?;
     ensure!(level > 0.0 && level < 1.0, "it must be above 0 and below 1, as in 0.9");
     Ok(level)
+}
+
+#[derive(Clone)]
+pub struct Quantile {
+    pub column: String,
+    pub probability: f64,
+}
+
+fn quantile(text: &str) -> Result<Quantile> {
+    Ok(Quantile { column: format!("q{}", text.trim()), probability: level(text.trim())? })
 }
 
 impl Options {

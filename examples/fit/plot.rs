@@ -1,15 +1,18 @@
-//! A picture of the fit: the curve for one input, and targets against predictions for several.
+//! A picture of the fit: the curve for one number or date, or else targets against predictions.
 
 use std::ops::Range;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use heavytail::{Interval, Summary};
+use jiff::Timestamp;
 use plotters::coord::types::RangedCoordf64;
 use plotters::prelude::*;
 
 use crate::fitted::Fitted;
 use crate::options::Options;
+use crate::read::cell::SECONDS_IN_A_DAY;
 use crate::report::rounded;
+use crate::schema::{Field, Kind, Schema};
 use crate::table::Table;
 
 /// Coordinates are whole pixels, so a smooth curve needs many.
@@ -35,32 +38,42 @@ pub fn svg(
     options: &Options,
 ) -> Result<String> {
     let percent = rounded(100.0 * options.level, 12);
-    if let [input] = &fitted.inputs[..] {
-        let table = some_rows(train.or(new).context("a stored fit needs --predict for its rows")?);
+    let Schema { inputs, target } = &fitted.schema;
+    let target = match &target.kind {
+        Kind::Binary([_, one]) => format!("{} = {one}", target.name),
+        _ => target.name.clone(),
+    };
+    if let [input @ Field { kind: Kind::Number | Kind::Date, .. }] = &inputs[..] {
+        let table = train.or(new).context("a stored fit needs --predict for its rows")?;
+        let table = some_rows(table, |row| !table.x[row].is_nan())?;
         let span = extent(table.x.iter().copied(), 0.04);
         let step = (span.end - span.start) / (CURVE_POINTS - 1) as f64;
         let grid: Vec<f64> = (0..CURVE_POINTS).map(|k| span.start + step * k as f64).collect();
         let summaries = fitted.posterior.predict(&grid)?.summary(options.level, None)?;
-        let dots: Vec<Point> = table.x.into_iter().zip(table.y.unwrap_or_default()).collect();
+        let dots = table.x.into_iter().zip(table.y.unwrap_or_default());
+        let dots: Vec<Point> = dots.filter(|(_, y)| !y.is_nan()).collect();
         let ranges = [span, heights(&summaries, &dots)];
-        frame([input, &fitted.target], ranges, &dots, |chart| {
+        let across = if input.kind == Kind::Date { date_tick } else { tick };
+        frame([&input.name, &target], across, ranges, &dots, |chart| {
             curve(chart, &grid, &summaries, &percent)
         })
     } else {
         let scored = [new, train].into_iter().flatten().find(|table| table.y.is_some());
-        let table = some_rows(scored.context("a stored fit needs --predict, with the target")?);
+        let table = scored.context("a stored fit needs --predict, with the target")?;
+        let table = some_rows(table, |row| table.y.as_ref().is_some_and(|y| !y[row].is_nan()))?;
         let summaries = fitted.summarise(&table, options)?;
         let means = || summaries.iter().map(|row| row.mean);
         let dots: Vec<Point> = means().zip(table.y.unwrap_or_default()).collect();
         let ranges = [extent(means(), 0.04), heights(&summaries, &dots)];
-        let names = [&format!("predicted {}", fitted.target), &fitted.target];
-        frame(names, ranges, &dots, |chart| bars(chart, &summaries, &percent))
+        let names = [&format!("predicted {target}"), &target];
+        frame(names, tick, ranges, &dots, |chart| bars(chart, &summaries, &percent))
     }
 }
 
 /// Draws the axes, then `contents`, and over them the data and the legend.
 fn frame(
     names: [&String; 2],
+    tick_across: fn(f64, &Range<f64>) -> String,
     [across, up]: [Range<f64>; 2],
     dots: &[Point],
     contents: impl FnOnce(&mut Chart) -> Result<()>,
@@ -84,7 +97,7 @@ fn frame(
             .label_style(FONT.with_color(INK))
             .x_labels(8)
             .y_labels(8)
-            .x_label_formatter(&|&value| tick(value, &across))
+            .x_label_formatter(&|&value| tick_across(value, &across))
             .y_label_formatter(&|&value| tick(value, &up))
             .x_desc(x_name)
             .y_desc(y_name)
@@ -148,9 +161,12 @@ fn mean_line(chart: &mut Chart, points: Vec<Point>) -> Result<()> {
     Ok(())
 }
 
-/// Evenly spaced rows, few enough to draw.
-fn some_rows(table: &Table) -> Table {
-    table.select(&(0..table.rows()).step_by(table.rows().div_ceil(MAX_DOTS)).collect::<Vec<_>>())
+/// Evenly spaced rows of those that can be drawn, few enough to draw.
+fn some_rows(table: &Table, is_drawable: impl Fn(usize) -> bool) -> Result<Table> {
+    let rows: Vec<usize> = (0..table.rows()).filter(|&row| is_drawable(row)).collect();
+    ensure!(!rows.is_empty(), "every row is blank");
+    let step = rows.len().div_ceil(MAX_DOTS);
+    Ok(table.select(&rows.into_iter().step_by(step).collect::<Vec<_>>()))
 }
 
 fn heights(summaries: &[Summary], dots: &[Point]) -> Range<f64> {
@@ -170,6 +186,12 @@ fn extent(values: impl Iterator<Item = f64>, margin: f64) -> Range<f64> {
 fn tick(value: f64, range: &Range<f64>) -> String {
     let is_zero = value.abs() < 1e-9 * (range.end - range.start);
     rounded(if is_zero { 0.0 } else { value }, 13)
+}
+
+fn date_tick(days: f64, range: &Range<f64>) -> String {
+    let format = if range.end - range.start < 8.0 { "%m-%d %H:%M" } else { "%Y-%m-%d" };
+    let time = Timestamp::from_second((days * SECONDS_IN_A_DAY).round() as i64);
+    time.map_or_else(|_| String::new(), |time| time.strftime(format).to_string())
 }
 
 /// About the most characters in a tick's label.

@@ -1,38 +1,30 @@
-//! Predictions as a CSV file, and as scores.
+//! Scores of predictions, and numbers for people to read.
 
-use std::io::Write;
-
-use anyhow::Result;
 use heavytail::Summary;
 
-const COLUMNS: [&str; 6] = ["mean", "credible_low", "credible_high", "low", "high", "log_density"];
+use crate::table::Table;
 
-/// Each number has the fewest digits that read back as the same `f64`.
-pub fn write_csv(summaries: &[Summary], file: impl Write) -> Result<()> {
-    let scored = summaries.iter().all(|summary| summary.log_density.is_some());
-    let width = COLUMNS.len() - usize::from(!scored);
-    let mut writer = csv::WriterBuilder::new().buffer_capacity(1 << 16).from_writer(file);
-    writer.write_record(&COLUMNS[..width])?;
-    for &Summary { mean, credible, predictive, log_density, .. } in summaries {
-        let density = log_density.unwrap_or_default();
-        let row = [mean, credible.low, credible.high, predictive.low, predictive.high, density];
-        writer.serialize(&row[..width])?;
-    }
-    Ok(writer.flush()?)
-}
-
-pub fn scores(summaries: &[Summary], targets: &[f64], level: f64) -> String {
-    let (rows, count) = (|| summaries.iter().zip(targets), targets.len() as f64);
+/// How many rows have a target and a weight, and their scores, unless there are none.
+pub fn scores(summaries: &[Summary], table: &Table, level: f64) -> Option<(usize, String)> {
+    let targets = table.y.as_ref()?;
+    let weight = |row: usize| table.weights.as_ref().map_or(1.0, |weights| weights[row]);
+    let rows = || {
+        let all = (0..targets.len()).map(|row| (&summaries[row], targets[row], weight(row)));
+        all.filter(|&(_, y, weight)| !y.is_nan() && weight > 0.0)
+    };
+    let total: f64 = rows().map(|(_, _, weight)| weight).sum();
     // Squares could overflow or vanish in the user's units.
-    let rmse = rows().map(|(row, y)| row.mean - y).fold(0.0, f64::hypot) / count.sqrt();
-    let density = summaries.iter().filter_map(|row| row.log_density).sum::<f64>() / count;
-    let covered = rows().filter(|&(row, &y)| row.predictive.contains(y)).count() as f64 / count;
-    format!(
-        "RMSE {}, log density {density:.3}, coverage {:.1}% of the {}% intervals",
+    let rmse = rows().map(|(row, y, w)| (row.mean - y) * (w / total).sqrt()).fold(0.0, f64::hypot);
+    let density: f64 = rows().filter_map(|(row, _, w)| Some(w * row.log_density?)).sum();
+    let covered: f64 = rows().map(|(row, y, w)| w * f64::from(row.predictive.contains(y))).sum();
+    let scores = format!(
+        "RMSE {}, log density {:.3}, coverage {:.1}% of the {}% intervals",
         rounded(rmse, 4),
-        100.0 * covered,
+        density / total,
+        100.0 * covered / total,
         rounded(100.0 * level, 12),
-    )
+    );
+    (total > 0.0).then(|| (rows().count(), scores))
 }
 
 /// `value` to at most `digits` significant digits, with an exponent only if it is extreme.

@@ -1,22 +1,39 @@
-//! Rows of numbers under named columns.
+//! Rows as numbers, under named columns.
 
 use anyhow::{Result, anyhow, ensure};
-use heavytail::Error;
+use csv::StringRecord;
+use heavytail::{Column, Error};
 use rand::{SeedableRng, seq::SliceRandom};
 use rand_pcg::Pcg64Dxsm;
+
+use crate::schema::{Field, Kind, Schema};
 
 /// More rows than this would tell little more about a score.
 const MAX_HELD_OUT: usize = 20_000;
 
 pub struct Table {
-    pub inputs: Vec<String>,
-    pub target: String,
-    /// Row-major.
+    pub schema: Schema,
+    /// Row-major, with codes for levels and NaN for blanks.
     pub x: Vec<f64>,
-    /// New rows need not have the target.
+    /// New rows need not have the target, and NaN marks those that lack it when others have it.
     pub y: Option<Vec<f64>>,
+    pub weights: Option<Vec<f64>>,
+    pub kept: Vec<Kept>,
     /// Each row's line in its file.
     pub lines: Vec<usize>,
+}
+
+/// A column that is copied to the output.
+pub struct Kept {
+    pub name: String,
+    /// One for each row, all in one buffer.
+    pub cells: StringRecord,
+}
+
+impl Kept {
+    pub fn new(name: &str) -> Kept {
+        Kept { name: name.to_owned(), cells: StringRecord::new() }
+    }
 }
 
 impl Table {
@@ -24,14 +41,48 @@ impl Table {
         self.lines.len()
     }
 
-    /// A table of these rows, in this order.
+    pub fn column(&self, column: usize) -> impl Iterator<Item = f64> {
+        self.x[column..].iter().step_by(self.schema.inputs.len()).copied()
+    }
+
+    /// The inputs as the library takes them.
+    pub fn columns(&self) -> Vec<Column<'_>> {
+        let column = |(k, field): (usize, &Field)| {
+            let values = &self.x[k..];
+            let column = if field.levels().is_some() {
+                Column::category(values)
+            } else {
+                Column::number(values)
+            };
+            column.step_by(self.schema.inputs.len())
+        };
+        self.schema.inputs.iter().enumerate().map(column).collect()
+    }
+
+    /// Gives levels their codes in sorted order, so that the order of the rows does not matter.
+    pub fn sort_levels(&mut self) {
+        let columns = self.schema.inputs.len();
+        for (column, field) in self.schema.inputs.iter_mut().enumerate() {
+            let Kind::Category(levels) = &mut field.kind else { continue };
+            let unsorted = levels.clone();
+            levels.sort_unstable();
+            let codes: Vec<usize> =
+                unsorted.iter().flat_map(|own| levels.get_index_of(own)).collect();
+            for code in self.x[column..].iter_mut().step_by(columns).filter(|code| !code.is_nan()) {
+                *code = codes[*code as usize] as f64;
+            }
+        }
+    }
+
+    /// A table of these rows, in this order, with no kept columns.
     pub fn select(&self, rows: &[usize]) -> Table {
-        let columns = self.inputs.len();
+        let columns = self.schema.inputs.len();
         Table {
-            inputs: self.inputs.clone(),
-            target: self.target.clone(),
+            schema: self.schema.clone(),
             x: rows.iter().flat_map(|row| &self.x[row * columns..][..columns]).copied().collect(),
             y: self.y.as_ref().map(|y| rows.iter().map(|&row| y[row]).collect()),
+            weights: self.weights.as_ref().map(|all| rows.iter().map(|&row| all[row]).collect()),
+            kept: Vec::new(),
             lines: rows.iter().map(|&row| self.lines[row]).collect(),
         }
     }
@@ -48,7 +99,12 @@ impl Table {
     /// Puts the library's row and column numbers in the file's terms.
     pub fn explain(&self, error: Error) -> anyhow::Error {
         let Error::Value { row, column, value, .. } = error else { return error.into() };
-        let (line, name) = (self.lines[row], column.map_or(&self.target, |k| &self.inputs[k]));
-        anyhow!("line {line}, column {name:?}: {value:?} is too far out to compute with")
+        let field = column.map_or(&self.schema.target, |k| &self.schema.inputs[k]);
+        let at = format!("line {}, column {:?}", self.lines[row], field.name);
+        if value.is_nan() {
+            anyhow!("{at}: this stored fit cannot take a missing value; fill it in, or fit again")
+        } else {
+            anyhow!("{at}: {value:?} is too far out to compute with")
+        }
     }
 }

@@ -70,7 +70,6 @@ impl Fit {
             Method::DefaultVb | Method::ConstantVb => {
                 model.approximate(&data, &Vb::seeded(self.repeat).effort(self.effort).threads(1))?
             }
-            // The default model needs a chain for each of its four rival networks.
             Method::Default | Method::Gaussian => model.sample(&data, &self.mcmc().chains(4))?,
             _ => model.sample(&data, &self.mcmc().chains(2))?,
         };

@@ -6,12 +6,12 @@ use libfuzzer_sys::arbitrary::{Result, Unstructured};
 
 use crate::values::*;
 
-fn length(input: &mut Unstructured) -> Result<usize> {
+pub fn length(input: &mut Unstructured) -> Result<usize> {
     input.int_in_range(0..=70)
 }
 
 /// A number between two ends, or now and then any bit pattern.
-fn number(input: &mut Unstructured, low: f64, high: f64) -> Result<f64> {
+pub fn number(input: &mut Unstructured, low: f64, high: f64) -> Result<f64> {
     match input.arbitrary::<u8>()? {
         255 => input.arbitrary(),
         step => Ok(low + (high - low) * f64::from(step) / 254.0),
@@ -63,6 +63,11 @@ pub fn noise(input: &mut Unstructured, backend: Backend) -> Result<()> {
     let (outputs, targets) = (Values::wild(input, units * len)?, Values::wild(input, len)?);
     let _ = likelihood.differentiate(backend, &mut outputs.clone(), &targets);
     let noise = likelihood.noise;
+    let weights = Values::wild(input, len)?;
+    let observations =
+        Observations { targets: &targets, weights: &weights, power: likelihood.weight };
+    let _ = noise.differentiate(backend, &mut outputs.clone(), observations);
+    assert!(!noise.standard_variance().is_ok_and(|variance| variance.is_nan() || variance <= 0.0));
     let Ok(component) = Component::new(noise) else { return Ok(()) };
     let (mut peaks, mut totals) = (targets.clone(), targets.clone());
     let tail = *input.choose(&[Tail::Lower, Tail::Upper])?;

@@ -6,6 +6,8 @@
 #![no_main]
 
 mod elementwise;
+mod logistic;
+mod lookup;
 mod products;
 mod values;
 
@@ -15,7 +17,7 @@ use libfuzzer_sys::fuzz_target;
 
 type Check = fn(&mut Unstructured, Backend) -> Result<()>;
 
-const CHECKS: [Check; 10] = [
+const CHECKS: [Check; 13] = [
     products::layer,
     products::network,
     products::gradient,
@@ -26,6 +28,9 @@ const CHECKS: [Check; 10] = [
     elementwise::adam,
     elementwise::particle,
     elementwise::mean_field,
+    lookup::layer,
+    lookup::network,
+    logistic::mixture,
 ];
 
 fuzz_target!(|bytes: &[u8]| {

@@ -22,7 +22,7 @@ fn shape(input: &mut Unstructured, hidden: usize, outputs: usize) -> Result<(Net
     Ok((network, rows))
 }
 
-fn range(input: &mut Unstructured, rows: usize) -> Result<Range<usize>> {
+pub fn range(input: &mut Unstructured, rows: usize) -> Result<Range<usize>> {
     let start = input.int_in_range(0..=rows)?;
     Ok(start..rows - input.int_in_range(0..=rows - start)?)
 }

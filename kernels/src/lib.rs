@@ -6,7 +6,9 @@
 //! | Job | Start at |
 //! |---|---|
 //! | One fully connected layer, forward and backward | [`Layer`] |
+//! | Categories and piecewise-linear bases, at a cost that ignores their size | [`Lookup`] |
 //! | A whole network: predictions, or the log likelihood and its gradient | [`Network`] |
+//! | A likelihood for bounded, rounded or long-tailed targets | [`LogisticMixture`] |
 //! | Any other loss, and gradients in the inputs | [`Network::backpropagate`] |
 //! | The heavy-tailed log prior and its gradient | [`Prior`] |
 //! | Heavy-tailed random numbers | [`Stream`] |
@@ -37,10 +39,13 @@ mod step;
 pub use backend::Backend;
 pub use dist::{Density, Prior, Stream};
 pub use error::Error;
-pub use likelihood::{Component, Fit, Likelihood, Loss, Noise, Tail};
+pub use likelihood::{
+    Component, Fit, Likelihood, LogisticMixture, Loss, MixtureFit, Noise, Observations, Support,
+    Tail,
+};
 pub use limits::{MAX_LN_SCALE, MIN_LN_SCALE, NEGLIGIBLE};
 pub use net::{Batch, Gradients, Pruned, Table, Workspace};
-pub use shape::{Activation, Layer, Network};
+pub use shape::{Activation, Basis, Layer, Lookup, Network};
 pub use step::{Adam, Blend, MeanField, Particle, Products, Rates};
 
 #[cfg(doctest)]

@@ -31,6 +31,14 @@ static ALLOCATOR: Counting = Counting;
 const T3: Density = Density::StudentT(3.0);
 const LIKELIHOOD: Likelihood =
     Likelihood { noise: Noise { ln_scale: 0.0, floor: 0.1, dof: 4.0, skew: 0.2 }, weight: 1.0 };
+const MIXTURE: LogisticMixture = LogisticMixture {
+    ln_scale: 0.0,
+    floor: 0.1,
+    offsets: [0.0; 2],
+    widths: [3.0, 30.0],
+    logits: [-2.0, -4.0],
+    support: Support::REAL,
+};
 
 /// The allocations that this thread makes in three calls of `step`.
 fn allocations(mut step: impl FnMut(u32) -> Result<(), Error>) -> usize {
@@ -83,6 +91,34 @@ fn layers_and_networks_allocate_only_at_first() -> Result<(), Error> {
 }
 
 #[test]
+fn lookups_allocate_only_at_first() -> Result<(), Error> {
+    let lookup = Lookup::new(&[Basis::Hats(30), Basis::OneHot(5), Basis::OneHot(1000)], 20)?;
+    let network = Network::new(&[2, 24, 1])?.with_lookup(lookup.clone())?;
+    let (weights, x, targets) = (ramp(network.weights()), ramp(5 * 600), ramp(600));
+    let (mut table, mut gradient, mut y) =
+        (Table::with_positions(2, 3)?, weights.clone(), ramp(12_000));
+    table.reserve(600)?;
+    assert_eq!(allocations(|_| table.extend(&x[..5 * 192])), 0);
+    table.extend(&x[..5 * 24])?;
+    for backend in Backend::available() {
+        let (workspace, mut pruned) =
+            (&mut Workspace::new(backend), Pruned::new(backend, &network));
+        let mut step = |_| {
+            let batch = Batch { table: &table, targets: &targets, rows: &[0..3, 3..600] };
+            network.gradient(workspace, &weights, batch, &LIKELIHOOD, &mut gradient)?;
+            network.predict(workspace, &weights, &table, 0..600, &mut y[..600])?;
+            network.predict_row(workspace, &weights, &x[..5], &mut y[..1])?;
+            lookup.forward(workspace, &weights[..lookup.weights()], &x[..1800], &mut y)?;
+            lookup.backward(workspace, &x[..1800], &y, &mut gradient[..lookup.weights()])?;
+            pruned.prune(&weights, &[1.0; 2], 0.0)
+        };
+        step(0)?;
+        assert_eq!(allocations(step), 0, "{backend:?}");
+    }
+    Ok(())
+}
+
+#[test]
 fn elementwise_steps_never_allocate() -> Result<(), Error> {
     let (values, mut a, mut b) = (ramp(100), ramp(100), ramp(100));
     let (prior, blend) = (Prior::new(T3, &[-50.0; 100])?, Blend { velocity: 0.9, force: 0.1 });
@@ -104,6 +140,14 @@ fn elementwise_steps_never_allocate() -> Result<(), Error> {
             prior.log_density(backend, &a, &mut b)?;
             adam.ascend(0.01, &b, &mut a)?;
             LIKELIHOOD.differentiate(backend, &mut a, &values)?;
+            let observations = Observations { targets: &values, weights: &[1.0; 100], power: 1.0 };
+            LIKELIHOOD.noise.differentiate(backend, &mut a, observations)?;
+            MIXTURE.differentiate(backend, &mut a, observations)?;
+            MIXTURE.differentiate_means(backend, &mut a, 20)?;
+            MIXTURE.means(backend, &values, &mut a)?;
+            MIXTURE.variances(backend, &values, &mut a)?;
+            MIXTURE.add_tail(backend, &values, &values, Tail::Upper, [&mut a, &mut b])?;
+            MIXTURE.add_density(backend, &values, &values, [&mut a, &mut b])?;
             let component = Component::new(LIKELIHOOD.noise)?;
             component.add_tail(backend, &values, &values, Tail::Upper, [&mut a, &mut b])?;
             component.add_density(backend, &values, &values, [&mut a, &mut b])

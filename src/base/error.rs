@@ -18,6 +18,22 @@ pub enum Error {
         /// The value.
         value: f64,
     },
+    /// A row's weight is negative, not finite, or above 10¹².
+    #[non_exhaustive]
+    Weight {
+        /// Its row.
+        row: usize,
+        /// The weight.
+        value: f64,
+    },
+    /// A target is outside the support that was stated.
+    #[non_exhaustive]
+    Outside {
+        /// Its row.
+        row: usize,
+        /// The target.
+        value: f64,
+    },
     /// A slice does not have the length that the other arguments call for.
     #[non_exhaustive]
     Length {
@@ -26,6 +42,16 @@ pub enum Error {
         /// The number that there should be.
         expected: usize,
         /// The number that there is.
+        found: usize,
+    },
+    /// A column does not have one value for each target.
+    #[non_exhaustive]
+    Column {
+        /// Its index.
+        column: usize,
+        /// The number of targets.
+        expected: usize,
+        /// The number of its values.
         found: usize,
     },
     /// The inputs end in the middle of a row.
@@ -77,8 +103,17 @@ impl fmt::Display for Error {
                     ", not a finite number"
                 })
             }
+            Error::Weight { row, value } => {
+                write!(f, "the weight in row {row} is {value:?}, but must be from 0 to 1e12")
+            }
+            Error::Outside { row, value } => {
+                write!(f, "the target in row {row} is {value:?}, outside the stated support")
+            }
             Error::Length { name, expected, found } => {
                 write!(f, "expected {expected} {name}, but found {found}")
+            }
+            Error::Column { column, expected, found } => {
+                write!(f, "column {column} has {found} values, but there are {expected} targets")
             }
             Error::Width { values, columns } => {
                 write!(f, "{values} input values do not make whole rows of {columns} columns")

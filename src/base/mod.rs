@@ -8,9 +8,11 @@ pub(crate) mod parallel;
 mod progress;
 mod random;
 mod stats;
+mod tally;
 
 pub use error::Error;
 pub(crate) use error::{Result, check_length, check_range};
 pub(crate) use progress::{Callback, Monitor};
 pub(crate) use random::{Random, mix};
 pub(crate) use stats::{Sorted, coincide, mean, variance};
+pub(crate) use tally::{Entry, Tally};

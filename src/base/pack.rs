@@ -76,6 +76,16 @@ impl<T: Pack> Pack for Vec<T> {
     }
 }
 
+impl<const N: usize> Pack for [f64; N] {
+    fn pack(&self, words: &mut Vec<u32>) {
+        self.iter().for_each(|item| item.pack(words));
+    }
+
+    fn unpack(words: &mut &[u32]) -> Option<Self> {
+        (0..N).map(|_| f64::unpack(words)).collect::<Option<Vec<_>>>()?.try_into().ok()
+    }
+}
+
 impl<T: Pack> Pack for Option<T> {
     fn pack(&self, words: &mut Vec<u32>) {
         words.push(self.is_some().into());

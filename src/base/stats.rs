@@ -30,11 +30,6 @@ impl Sorted {
         &self.0
     }
 
-    /// The count of the commonest value.
-    pub fn mode_count(&self) -> usize {
-        self.0.chunk_by(|a, b| a == b).map(<[_]>::len).fold(0, usize::max)
-    }
-
     /// The nearest order statistic.
     pub fn quantile(&self, probability: f64) -> f64 {
         self.0[((self.0.len() - 1) as f64 * probability).round() as usize]
@@ -45,13 +40,6 @@ impl Sorted {
         let (low, high) = (self.quantile(0.15), self.quantile(0.85));
         let reach = if coincide(low, high) { f64::INFINITY } else { 4.0 * (high - low) };
         (low - reach, high + reach)
-    }
-
-    /// The grid that the values were rounded to, or 0 if too few are tied to tell.
-    pub fn rounding_step(&self) -> f64 {
-        let gaps = || self.0.windows(2).map(|pair| pair[1] - pair[0]).filter(|&gap| gap > 0.0);
-        let tied = 2 * gaps().count() < self.0.len();
-        if tied { gaps().reduce(f64::min).unwrap_or(0.0) } else { 0.0 }
     }
 }
 

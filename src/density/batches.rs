@@ -2,27 +2,18 @@
 
 use std::ops::Range;
 
-/// A cycle through the rows that are being fitted, which are already in random order.
+/// A cycle through the training rows, which are already in random order.
 pub(crate) struct Batches {
-    /// The rows before and after those that are held out.
-    rows: [Range<usize>; 2],
+    rows: usize,
     size: usize,
     next: usize,
 }
 
 impl Batches {
-    /// Batches of at most `size` of the rows in `0..rows` outside `held_out`, from the one numbered
-    /// `first` on.
-    pub fn new(rows: usize, held_out: Range<usize>, size: usize, first: usize) -> Batches {
-        let size = size.min(rows - held_out.len());
-        let mut batches = Batches { rows: [0..held_out.start, held_out.end..rows], size, next: 0 };
-        batches.next = first % batches.count();
-        batches
-    }
-
-    /// The number of rows in the whole cycle.
-    fn rows(&self) -> usize {
-        self.rows[0].len() + self.rows[1].len()
+    /// Batches of at most `size` of the rows, from the one numbered `first` on.
+    pub fn new(rows: usize, size: usize, first: usize) -> Batches {
+        let size = size.min(rows);
+        Batches { rows, size, next: first % rows.div_ceil(size) }
     }
 
     /// The number of rows in every batch but the last.
@@ -31,44 +22,28 @@ impl Batches {
     }
 
     pub fn count(&self) -> usize {
-        self.rows().div_ceil(self.size)
+        self.rows.div_ceil(self.size)
     }
 
     /// The next batch. Each stands for the whole cycle, so a step takes the whole prior.
     pub fn next(&mut self) -> Minibatch {
         let start = self.next * self.size;
         self.next = (self.next + 1) % self.count();
-        let end = self.rows().min(start + self.size);
-        let (split, skip) = (self.rows[0].end, self.rows[1].start - self.rows[0].end);
-        let runs =
-            [start.min(split)..end.min(split), start.max(split) + skip..end.max(split) + skip];
-        Minibatch { runs, scale: (self.count(), 1) }
+        Minibatch { rows: start..self.rows.min(start + self.size), scale: self.count() as f64 }
     }
 
     /// The next batch, scaled as if it were full, and the share of the prior that goes with it.
     pub fn next_with_share(&mut self) -> (Minibatch, f64) {
-        let runs = self.next().runs;
-        let share = (runs[0].len() + runs[1].len()) as f64 / self.size as f64;
-        (Minibatch { runs, scale: (self.rows(), self.size) }, share)
+        let (rows, size) = (self.next().rows, self.size as f64);
+        let share = rows.len() as f64 / size;
+        (Minibatch { rows, scale: self.rows as f64 / size }, share)
     }
 }
 
 pub(crate) struct Minibatch {
-    runs: [Range<usize>; 2],
-    /// The rows that each of its own stands for, as a fraction.
-    scale: (usize, usize),
-}
-
-impl Minibatch {
-    /// Its one or two runs of rows.
-    pub fn runs(&self) -> &[Range<usize>] {
-        &self.runs[usize::from(self.runs[0].is_empty())..2 - usize::from(self.runs[1].is_empty())]
-    }
-
-    /// The power that its likelihood is raised to.
-    pub fn power(&self, tempering: f64) -> f64 {
-        tempering * self.scale.0 as f64 / self.scale.1 as f64
-    }
+    pub rows: Range<usize>,
+    /// The number of rows that each of its own stands for.
+    pub scale: f64,
 }
 
 #[cfg(test)]
@@ -76,16 +51,14 @@ mod tests {
     use super::Batches;
 
     #[test]
-    fn a_cycle_has_each_fitted_row_once() {
-        let mut batches = Batches::new(10, 4..6, 3, 1);
-        let cycle =
-            [(); 4].map(|()| batches.next().runs().iter().cloned().flatten().collect::<Vec<_>>());
-        assert_eq!(cycle, [&[3, 6, 7][..], &[8, 9], &[0, 1, 2], &[3, 6, 7]]);
+    fn a_cycle_has_each_row_once() {
+        let mut batches = Batches::new(8, 3, 1);
+        assert_eq!([(); 4].map(|()| batches.next().rows), [3..6, 6..8, 0..3, 3..6]);
     }
 
     #[test]
     fn a_short_batch_takes_less_of_the_prior() {
-        let (batch, share) = Batches::new(10, 10..10, 4, 2).next_with_share();
-        assert_eq!((batch.power(1.0), share), (2.5, 0.5));
+        let (batch, share) = Batches::new(10, 4, 2).next_with_share();
+        assert_eq!((batch.scale, share), (2.5, 0.5));
     }
 }

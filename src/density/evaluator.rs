@@ -2,18 +2,18 @@
 
 use std::ops::Range;
 
-use heavytail_kernels::{Backend, Batch, Fit, Network, Pruned};
+use heavytail_kernels::{Backend, Network, Pruned};
 
 use super::TrainingSet;
-use super::shards::Shards;
+use super::shards::{Batch, Shards};
 use crate::base::Result;
-use crate::model::likelihood::Law;
+use crate::model::likelihood::{Fit, Law};
 
 /// Pruning costs about as much as a gradient on this many rows.
 const PRUNING_ROWS: usize = 48;
 
 pub(super) struct Evaluator {
-    network: Network,
+    pub network: Network,
     pruned: Pruned,
     prunes_gradients: bool,
     pruned_gradient: Vec<f32>,
@@ -32,7 +32,7 @@ impl Evaluator {
     }
 
     pub fn backend(&self) -> Backend {
-        self.shards.workspace.backend()
+        self.shards.buffers.workspace.backend()
     }
 
     /// The network and the weights that the last call left.
@@ -52,18 +52,18 @@ impl Evaluator {
         &mut self,
         set: &TrainingSet,
         weights: &[f32],
-        rows: &[Range<usize>],
-        likelihood: (&Law, f64),
+        rows: Range<usize>,
+        (law, power): (&Law, f64),
         gradient: &mut [f32],
     ) -> Result<Fit> {
-        let batch = Batch { table: set.tables.of(&self.network), targets: &set.targets, rows };
+        let batch = Batch { set, rows: &rows, law, power };
         if !self.prunes_gradients {
-            return self.shards.gradient((&self.network, weights), batch, likelihood, gradient);
+            return self.shards.gradient((&self.network, weights), batch, gradient);
         }
         set.prune(&mut self.pruned, weights)?;
         let (network, weights) = (self.pruned.network(), self.pruned.weights());
         let partial = &mut self.pruned_gradient[..weights.len()];
-        let fit = self.shards.gradient((network, weights), batch, likelihood, partial)?;
+        let fit = self.shards.gradient((network, weights), batch, partial)?;
         self.pruned.scatter(partial, gradient)?;
         Ok(fit)
     }
@@ -76,9 +76,8 @@ impl Evaluator {
     ) -> Result<Vec<f32>> {
         set.prune(&mut self.pruned, weights)?;
         let (network, weights) = (self.pruned.network(), self.pruned.weights());
-        let (table, mut outputs) =
-            (set.tables.of(network), vec![0.0; rows.len() * network.outputs()]);
-        network.predict(&mut self.shards.workspace, weights, table, rows, &mut outputs)?;
+        let (table, mut outputs) = (&set.table, vec![0.0; rows.len() * network.outputs()]);
+        network.predict(&mut self.shards.buffers.workspace, weights, table, rows, &mut outputs)?;
         Ok(outputs)
     }
 }

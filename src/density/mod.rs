@@ -5,8 +5,7 @@
 
 mod batches;
 mod evaluator;
-mod order;
-mod residuals;
+mod rows;
 mod shards;
 mod signal;
 pub(crate) mod sinh;
@@ -18,17 +17,17 @@ use std::sync::Arc;
 use heavytail_kernels::{Backend, Network};
 
 use crate::base::{Error, Result};
-use crate::model::likelihood::{Law, NoiseParameters};
+use crate::model::hierarchy::{Hierarchy, Scratch};
+use crate::model::likelihood::{Coordinates, Law, NoiseParameters, shape};
 use crate::posterior::{PROBE_ROWS, Sample};
 
 pub(crate) use batches::{Batches, Minibatch};
 use evaluator::Evaluator;
-pub(crate) use residuals::Residuals;
 pub(crate) use training::{SAMPLE_ROWS, TrainingSet};
 
-/// Coordinates for the weights, with the prior that they have in them.
+/// Coordinates for the parameters, with the prior that they have in them.
 pub(crate) trait Parameterisation {
-    /// Computes the weights θ. Returns them, and the buffer to add the likelihood's gradient to.
+    /// Computes the parameters. Returns them, and the buffer to add the likelihood's gradient to.
     fn push_forward(&mut self) -> Result<(&[f32], &mut [f32])>;
 
     /// Takes that gradient back to the coordinates, with the prior's. Returns the log prior.
@@ -42,7 +41,7 @@ pub(crate) struct Evaluation {
     /// Tempered, and scaled from the batch to all rows.
     pub log_likelihood: f64,
     /// Its gradient in the natural parameters of the noise.
-    noise_gradient: [f64; 3],
+    noise_gradient: Coordinates,
 }
 
 impl Evaluation {
@@ -51,29 +50,57 @@ impl Evaluation {
     }
 }
 
-/// The log posterior of one network.
+/// The log posterior of one network. Its *parameters* are those of its [`Hierarchy`].
 pub(crate) struct LogDensity {
     pub set: Arc<TrainingSet>,
+    /// α. It is the model's, unless a warm-up lowers it.
+    pub tempering: f64,
     evaluator: Evaluator,
+    hierarchy: Hierarchy,
+    scratch: Scratch,
+    /// The network's weights and the gradient in them, where they are not the parameters.
+    weights: Vec<f32>,
+    by_weight: Vec<f32>,
 }
 
 impl LogDensity {
+    /// `network` may have only some of the hidden units of the candidate that `hierarchy` is from.
     pub fn new(
         set: &Arc<TrainingSet>,
-        network: &Network,
+        (network, hierarchy): (&Network, &Hierarchy),
         backend: Backend,
         threads: usize,
     ) -> Self {
-        LogDensity { set: set.clone(), evaluator: Evaluator::new(network, backend, threads) }
+        LogDensity {
+            set: set.clone(),
+            tempering: set.model.tempering,
+            evaluator: Evaluator::new(network, backend, threads),
+            hierarchy: hierarchy.clone(),
+            scratch: Scratch::default(),
+            weights: vec![0.0; network.weights()],
+            by_weight: vec![0.0; network.weights()],
+        }
     }
 
     pub fn backend(&self) -> Backend {
         self.evaluator.backend()
     }
 
-    /// Decides whether gradients on `rows` rows, near `weights`, gain from pruning first.
-    pub fn plan_pruning(&mut self, weights: &[f32], rows: usize) -> Result<()> {
-        self.evaluator.plan_pruning(&self.set, weights, rows)
+    /// The network's weights.
+    pub fn weights(&mut self, parameters: &[f32]) -> &[f32] {
+        self.hierarchy.push_forward(
+            &self.evaluator.network,
+            parameters,
+            &mut self.scratch,
+            &mut self.weights,
+        );
+        &self.weights
+    }
+
+    /// Decides whether gradients on `rows` rows, near `parameters`, gain from pruning first.
+    pub fn plan_pruning(&mut self, parameters: &[f32], rows: usize) -> Result<()> {
+        self.weights(parameters);
+        self.evaluator.plan_pruning(&self.set, &self.weights, rows)
     }
 
     /// Estimates the log posterior from one batch, and leaves its gradient in `point`.
@@ -83,60 +110,82 @@ impl LogDensity {
         law: &Law,
         batch: &Minibatch,
     ) -> Result<Evaluation> {
-        let (weights, gradient) = point.push_forward()?;
-        let likelihood = (law, batch.power(self.set.model.tempering));
-        let fit =
-            self.evaluator.gradient(&self.set, weights, batch.runs(), likelihood, gradient)?;
+        let (parameters, gradient) = point.push_forward()?;
+        let (rows, likelihood) = (batch.rows.clone(), (law, batch.scale * self.tempering));
+        let fit = if self.hierarchy.factors() == 0 {
+            self.evaluator.gradient(&self.set, parameters, rows, likelihood, gradient)?
+        } else {
+            self.weights(parameters);
+            let LogDensity { set, evaluator, hierarchy, scratch, weights, by_weight, .. } = self;
+            let fit = evaluator.gradient(set, weights, rows, likelihood, by_weight)?;
+            hierarchy.pull_back(
+                &evaluator.network,
+                (parameters, weights),
+                scratch,
+                by_weight,
+                gradient,
+            );
+            fit
+        };
         Ok(Evaluation {
             log_prior: point.pull_back()?,
             log_likelihood: fit.log_likelihood,
-            noise_gradient: fit.noise_gradient,
+            noise_gradient: fit.gradient,
         })
     }
 
-    /// What the noise adds to an evaluation under it: `prior_share` of its log prior, and the
-    /// whole gradient in its coordinates.
+    /// What the noise adds to an evaluation under it: its log prior, and the whole gradient in its
+    /// coordinates.
     pub fn noise_terms(
         &self,
         noise: &NoiseParameters,
         evaluation: &Evaluation,
-        prior_share: f64,
-    ) -> (f64, [f64; 3]) {
-        let (log_prior, by_prior) = noise.log_prior(self.set.summary.target_sd);
-        let by_likelihood = noise.pull_back(evaluation.noise_gradient);
-        (prior_share * log_prior, [0, 1, 2].map(|k| by_likelihood[k] + prior_share * by_prior[k]))
+    ) -> (f64, Coordinates) {
+        let family = self.set.choice.family;
+        let mut gradient = family.pull_back(noise, evaluation.noise_gradient);
+        (family.log_prior(noise, self.set.summary.target_sd, &mut gradient), gradient)
     }
 
     /// The log posterior of the noise alone, given the weights and only the rows of `batch`.
     pub fn noise_conditional<'a>(
         &'a mut self,
-        weights: &[f32],
+        parameters: &[f32],
         batch: &Minibatch,
     ) -> Result<impl FnMut(&NoiseParameters) -> Result<f64> + use<'a>> {
-        let (set, backend) = (&*self.set, self.backend());
-        let run = |rows: &Range<usize>| {
-            Ok((self.evaluator.outputs(set, weights, rows.clone())?, &set.targets[rows.clone()]))
-        };
-        let mut residuals =
-            Residuals::new(backend, batch.runs().iter().map(run).collect::<Result<_>>()?);
+        let (rows, outputs) = (batch.rows.clone(), self.outputs(parameters, batch.rows.clone())?);
+        let (set, backend, mut scratch) = (&*self.set, self.backend(), Vec::new());
+        let power = self.tempering;
         Ok(move |noise: &NoiseParameters| {
-            let log_likelihood = set.model.tempering * residuals.log_likelihood(&noise.law())?;
-            Ok(log_likelihood + noise.log_prior(set.summary.target_sd).0)
+            scratch.clone_from(&outputs);
+            let observations = set.observations(rows.clone(), power);
+            let fit = set.law(noise).differentiate(backend, &mut scratch, observations)?;
+            let log_prior =
+                set.choice.family.log_prior(noise, set.summary.target_sd, &mut Default::default());
+            Ok(fit.log_likelihood + log_prior)
         })
     }
 
-    /// The first output of each of `rows`, then the second of each, and so on.
-    pub fn outputs(&mut self, weights: &[f32], rows: Range<usize>) -> Result<Vec<f32>> {
-        self.evaluator.outputs(&self.set, weights, rows)
+    /// The first output of each of `rows`, then the second of each, and so on, within their soft bounds.
+    fn outputs(&mut self, parameters: &[f32], rows: Range<usize>) -> Result<Vec<f32>> {
+        self.weights(parameters);
+        let mut outputs = self.evaluator.outputs(&self.set, &self.weights, rows.clone())?;
+        shape::soften(&mut outputs, rows.len(), &mut Vec::new());
+        Ok(outputs)
     }
 
-    /// The draw to keep for these weights. Its log likelihood is estimated from a sample of rows.
-    pub fn sample(&mut self, weights: &[f32], law: Law) -> Result<Sample> {
+    /// The draw to keep for these parameters. Its log likelihood is estimated from a sample of rows.
+    pub fn sample(&mut self, parameters: &[f32], law: Law) -> Result<Sample> {
         let (rows, scored) = (self.set.rows(), self.set.rows().min(SAMPLE_ROWS));
-        let (mut outputs, power) = (self.outputs(weights, 0..scored)?, rows as f64 / scored as f64);
+        let mut outputs = self.outputs(parameters, 0..scored)?;
+        let (drawn, probed) =
+            (law.of_draw(&outputs, &self.set.targets[..scored]), rows.min(PROBE_ROWS));
+        let mut at_probes: Vec<f32> =
+            outputs.chunks(scored).flat_map(|all| &all[..probed]).copied().collect();
+        drawn.fade(&mut at_probes, probed);
+        let probes = Sample::probes(&drawn, self.backend(), &at_probes, probed)?;
+        let observations = self.set.observations(0..scored, rows as f64 / scored as f64);
         let log_likelihood =
-            law.log_likelihood(self.backend(), &mut outputs, &self.set.targets[..scored], power)?;
-        let probes = self.outputs(weights, 0..rows.min(PROBE_ROWS))?;
+            law.differentiate(self.backend(), &mut outputs, observations)?.log_likelihood;
         let (network, weights) = self.evaluator.pruned();
         if !(log_likelihood.is_finite() && weights.iter().chain(&probes).all(|x| x.is_finite())) {
             return Err(Error::Overflow("in a drawn network"));
@@ -144,7 +193,7 @@ impl LogDensity {
         Ok(Sample {
             network: network.clone(),
             weights: weights.to_vec(),
-            law,
+            law: drawn,
             log_likelihood,
             probes,
         })

@@ -1,15 +1,17 @@
 //! The data as a fit sees them: shuffled, encoded, and with the model that they chose.
 
+use std::ops::Range;
 use std::sync::Arc;
 
-use heavytail_kernels::Pruned;
+use heavytail_kernels::{Observations, Pruned, Table};
 
-use super::order::{drop_copies, shuffle};
+use super::rows::{Distinct, chance_of_a_tie};
 use super::signal::explained_variance;
-use crate::base::{Error, Result, Sorted};
-use crate::data::Data;
-use crate::encode::{Affine, Encoder, Tables, encode_targets, standardise_target};
-use crate::model::{Candidate, Choice, Design, Facts, Model, Noise, choose};
+use crate::base::{Entry, Error, Result, Tally};
+use crate::data::{Data, Support};
+use crate::encode::{Affine, Encoder, Levels, Rows, Target, View, standardise_target};
+use crate::model::likelihood::{Law, NoiseParameters};
+use crate::model::{Candidate, Choice, Facts, Model, Noise, choose, find_support, open_bound};
 use crate::posterior::{Chain, DataSummary, Posterior, Report, Settings};
 
 /// The rows that quantiles and other summaries are taken from.
@@ -22,75 +24,104 @@ pub(crate) struct TrainingSet {
     pub choice: Choice,
     pub encoder: Encoder,
     pub summary: DataSummary,
-    /// A hash of every value and its place.
+    /// A hash of the rows and their weights.
     pub fingerprint: u64,
-    pub tables: Tables,
+    pub table: Table,
+    /// The largest magnitude of each feature.
+    reach: Vec<f32>,
     pub targets: Vec<f32>,
+    pub weights: Vec<f32>,
+    /// What the log likelihood loses on its way to the user's units.
+    pub ln_jacobian: f64,
 }
 
 impl TrainingSet {
     pub fn new(model: &Model, data: &Data, seed: u64) -> Result<Arc<TrainingSet>> {
         model.check()?;
-        let known_noise = if let Noise::Known(sd) = model.noise { Some(sd) } else { None };
-        let (mut order, fingerprint) = shuffle(data, seed);
-        if model.standardise && known_noise.is_none() {
-            drop_copies(data, &mut order);
-        }
-        let sample = &order[..order.len().min(SAMPLE_ROWS)];
-        let rows = || order.iter().map(|&row| row as usize);
+        let distinct = Distinct::new(data);
+        let (indices, tally) = (distinct.indices(), distinct.targets());
+        let (target, target_sd, support_matters) = describe_target(model, data, &indices, &tally)?;
+        drop(tally);
+        let dealt = distinct.deal(seed, |y| match model.noise {
+            Noise::Known(_) => 1.0,
+            _ => chance_of_a_tie(target.support, target.map.scale * target_sd, y),
+        });
+        let fingerprint = distinct.fingerprint();
+        drop(distinct);
+        let (order, weights): (Vec<u32>, Vec<f32>) =
+            dealt.into_iter().map(|row| (row.index, row.weight)).unzip();
+        let (rows, sample) = (order.len(), &order[..order.len().min(SAMPLE_ROWS)]);
 
-        let mut target = Affine::IDENTITY;
-        if model.standardise {
-            target = standardise_target(data, sample);
-            target.scale = target.scale.max(known_noise.unwrap_or(0.0));
-        }
-        let targets = encode_targets(target, data.y, rows())?;
-        let values = || targets.iter().map(|&y| f64::from(y));
-        let target_sd = match (Affine::standardising(values()).scale, known_noise) {
-            (0.0, None) => return Err(Error::ConstantTarget),
-            _ if model.standardise => 1.0,
-            (sd, noise) => sd.max(noise.unwrap_or(0.0)),
-        };
-
-        let sorted = Sorted::new(values().take(sample.len()));
-        let median = sorted.quantile(0.5);
+        let (target_unit, support) = (target.map.scale, target.encoded_support());
+        let (numbers, categories, levels) = count_columns(data, &indices);
         let facts = Facts {
-            given_rows: data.rows(),
-            rows: order.len(),
-            columns: data.columns(),
-            target_unit: target.scale,
+            rows,
+            numbers,
+            categories,
+            levels,
+            target_unit,
             target_sd,
-            target_reach: values().map(|y| (y - median).abs()).fold(0.0, f64::max),
-            target_step: sorted.rounding_step(),
-            mode_count: sorted.mode_count(),
-            sample_size: sample.len(),
+            support,
+            support_matters,
         };
         let choice = choose(model, facts);
-        let encoder = Encoder::new(data.x, sample, choice.basis, target);
-        let tables = Tables::new(&encoder, encoder.inputs(true), data.x, rows())?;
+        let encoder = Encoder::new(
+            data.x,
+            Rows { all: &indices, sample },
+            choice.hats,
+            model.standardise,
+            target,
+        );
+        let in_order = || order.iter().map(|&row| row as usize);
+        let view = View { inputs: encoder.features.len(), imputation: 0 };
+        let (table, reach) = encoder.table(data.x, in_order(), view)?;
+        let targets = target.encode(data.y, in_order())?;
+        let with_density = targets.iter().zip(&weights).filter(|(y, _)| !support.is_atom(**y));
+        let ln_jacobian =
+            with_density.map(|(_, &weight)| f64::from(weight)).sum::<f64>() * target_unit.ln();
         let signal = explained_variance(data.x, sample, &targets[..sample.len()]);
-        let (model, summary) =
-            (model.clone(), DataSummary { rows: order.len(), target_sd, signal });
-        Ok(Arc::new(TrainingSet { model, choice, encoder, summary, fingerprint, tables, targets }))
+        let (model, summary) = (model.clone(), DataSummary { rows, target_sd, signal });
+        Ok(Arc::new(TrainingSet {
+            model,
+            choice,
+            encoder,
+            summary,
+            fingerprint,
+            table,
+            reach,
+            targets,
+            weights,
+            ln_jacobian,
+        }))
+    }
+
+    pub fn observations(&self, rows: Range<usize>, power: f64) -> Observations<'_> {
+        Observations { targets: &self.targets[rows.clone()], weights: &self.weights[rows], power }
+    }
+
+    pub fn law(&self, noise: &NoiseParameters) -> Law {
+        self.choice.family.law(noise)
+    }
+
+    /// The noise that a fit starts from, which is wide.
+    pub fn first_noise(&self) -> NoiseParameters {
+        self.choice.family.typical(self.choice.noise_floor, 0.25 * self.summary.target_sd)
     }
 
     pub fn rows(&self) -> usize {
         self.targets.len()
     }
 
-    pub fn candidate(&self, design: &Design) -> Result<Candidate> {
-        Candidate::new(&self.model, &self.choice, &self.encoder, design)
-    }
-
-    /// The candidates that a sampler's chains take in turn.
-    pub fn rivals(&self) -> Result<Vec<Candidate>> {
-        Candidate::rivals(&self.model, &self.choice, &self.encoder)
+    pub fn candidate(&self) -> Result<Candidate> {
+        Candidate::new(&self.model, &self.choice, &self.encoder)
     }
 
     /// Drops the units that cannot move an output at any of these rows.
     pub fn prune(&self, pruned: &mut Pruned, weights: &[f32]) -> Result<()> {
-        let (reach, sd) = (self.tables.reach(pruned.network()), self.summary.target_sd);
-        Ok(pruned.prune(weights, reach, (PRUNING_TOLERANCE * sd) as f32)?)
+        // Shape outputs have no units, so a large target does not loosen their tolerance.
+        let sd = self.summary.target_sd;
+        let unit = if self.choice.outputs > 1 { sd.min(1.0) } else { sd };
+        Ok(pruned.prune(weights, &self.reach, (PRUNING_TOLERANCE * unit) as f32)?)
     }
 
     /// The posterior of all the draws of `chains`.
@@ -98,4 +129,63 @@ impl TrainingSet {
         let report = Report { data: self.summary, settings, complete };
         Posterior::new(self.model.clone(), self.encoder.clone(), report, chains)
     }
+}
+
+/// The target's units and support, its standard deviation in those units, and whether a likelihood
+/// must heed that support.
+fn describe_target(
+    model: &Model,
+    data: &Data,
+    rows: &[u32],
+    tally: &Tally,
+) -> Result<(Target, f64, bool)> {
+    let mut map = standardise_target(tally);
+    let (support, support_matters) = match (model.noise, data.support) {
+        (Noise::Known(_), Some(stated)) if stated != Support::default() => {
+            return Err(Error::Mismatch("a known noise is Gaussian, so has no bounds and no grid"));
+        }
+        (Noise::Known(sd), _) => {
+            map.scale = map.scale.max(sd);
+            (Support::default(), false)
+        }
+        _ if map.scale == 0.0 => return Err(Error::ConstantTarget),
+        (_, Some(stated)) => (stated, stated != Support::default()),
+        (noise, None) => {
+            let found = find_support(tally);
+            let is_bound = |entry: &Entry| [found.low, found.high].contains(&Some(entry.value));
+            let matters = found.step.is_some()
+                || tally.entries().iter().any(|own| own.count > 1 && is_bound(own));
+            (if matters || noise == Noise::Adaptive { found } else { Support::default() }, matters)
+        }
+    };
+    let origin = support.low.or(support.high).unwrap_or(tally.entries()[0].value);
+    let mut targets = rows.iter().map(|&row| (row as usize, data.y.get(row as usize)));
+    if let Some((row, value)) =
+        targets.find(|&(_, y)| data.support.is_some() && !support.contains(y, origin))
+    {
+        return Err(Error::Outside { row, value });
+    }
+    let (map, target_sd) =
+        if model.standardise { (map, 1.0) } else { (Affine::IDENTITY, map.scale) };
+    Ok((
+        Target { map, support, origin, open: open_bound(support, tally) },
+        target_sd,
+        support_matters,
+    ))
+}
+
+/// The columns of numbers and of categories that are not constant, and the levels of all categories.
+fn count_columns(data: &Data, rows: &[u32]) -> (usize, usize, usize) {
+    let (mut numbers, mut categories, mut levels) = (0, 0, 0);
+    for column in 0..data.columns() {
+        let values = rows.iter().map(|&row| data.x.get(row as usize, column));
+        if data.x.is_category(column) {
+            let own = Levels::new(values).0.len();
+            (categories, levels) = (categories + usize::from(own > 1), levels + own);
+        } else {
+            numbers +=
+                usize::from(Affine::standardising(values.filter(|x| !x.is_nan())).scale > 0.0);
+        }
+    }
+    (numbers, categories, levels)
 }

@@ -55,10 +55,8 @@ fn variance_elsewhere(posterior: &Posterior, member: &Member) -> f64 {
     let mut draws: Vec<_> = indices.flat_map(|index| posterior.draw(index)).collect();
     let mut random = Random::new(0, 0, 0);
     let at_point = |_| {
-        let columns = encoder.features.iter().take(encoder.columns);
-        let row: Vec<f64> =
-            columns.map(|column| column.standard.invert(5.0 * random.uniform() - 2.5)).collect();
-        encoder.target.apply(mean(draws.iter_mut().flat_map(|draw| draw.value(&row))))
+        let row = encoder.random_row(&mut random);
+        encoder.target.map.apply(mean(draws.iter_mut().flat_map(|draw| draw.value(&row))))
     };
     variance((0..POINTS).map(at_point).collect::<Vec<_>>().into_iter())
 }

@@ -15,7 +15,7 @@ pub(super) struct Member<'a> {
     /// The function's mean and variance at each probe row.
     pub means: Vec<f64>,
     pub variances: Vec<f64>,
-    /// The mean square of the noise scale at each probe row.
+    /// The mean variance of the noise at each probe row.
     pub noise_squares: Vec<f64>,
 }
 
@@ -34,9 +34,7 @@ impl<'a> Member<'a> {
                 pooled: start - run.len()..start,
                 weight: run.len() as f64 / posterior.draws() as f64,
                 variances: (0..means.len()).map(|row| variance(at_row(row))).collect(),
-                noise_squares: row_means(samples, |sample| {
-                    sample.probe_scales().into_iter().map(|s| s * s)
-                }),
+                noise_squares: row_means(samples, |sample| sample.probe_sds().map(|s| s * s)),
                 means,
             }
         };

@@ -21,9 +21,9 @@ pub use verdict::Verdict;
 
 /// The state of a fit. `Display` gives a summary of a few lines.
 ///
-/// Each [`Mixing`] compares only chains of the same architecture and noise model: R-hat is the
-/// largest among those groups, and effective sizes add up. There is no mixing, drift or climb for
-/// chains of under 4 draws, nor for variational Bayes, whose draws are independent.
+/// There is no [`Mixing`], drift or climb for chains of under 4 draws, nor for variational Bayes,
+/// whose draws are independent. The chains in a file of format 1 may fit several models: R-hat is
+/// then the largest among those groups, and effective sizes add up.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Diagnostics {
@@ -44,7 +44,7 @@ pub struct Diagnostics {
     pub climb: Option<f64>,
     /// The function, as the median over up to 32 training rows.
     pub function: Option<Mixing>,
-    /// The log of the noise scale, if that is learned.
+    /// The log of the noise's standard deviation, if that is learned.
     pub noise: Option<Mixing>,
     /// The log likelihood.
     pub log_likelihood: Option<Mixing>,
@@ -81,7 +81,7 @@ impl Posterior {
         let rows = self.samples().next().map_or(0, |sample| sample.probe_means().len());
         let at_row = |row: usize| mixing(&groups, |sample| sample.probe_means()[row].into());
         let learned = !matches!(self.model.noise, Noise::Known(_));
-        let ln_noise = |sample: &Sample| mean(sample.probe_scales().into_iter().map(f64::ln));
+        let ln_noise = |sample: &Sample| mean(sample.probe_sds().map(f64::ln));
         let variances = stability::predictive_variances(&members);
         let mut diagnostics = Diagnostics {
             verdict: Verdict::Stable,
@@ -101,7 +101,8 @@ impl Posterior {
     }
 }
 
-/// The draws of each rival's chains, cut to one length. Much shorter chains are left out.
+/// The draws of each model's chains, cut to one length. Much shorter chains are left out. Only a
+/// posterior from format 1 has several models.
 fn comparable_groups<'a>(members: &[Member<'a>]) -> Vec<Vec<&'a [Sample]>> {
     let mut chains: Vec<&Chain> = members.iter().map(|member| member.chain).collect();
     let longest = chains.iter().map(|chain| chain.samples.len()).fold(0, usize::max);

@@ -12,7 +12,7 @@ fn pooled(members: &[Member], value: impl Fn(&Member) -> f64) -> f64 {
     members.iter().map(|member| member.weight * value(member)).sum()
 }
 
-/// The variance of the function within a chain plus the squared noise scale, at each probe row.
+/// The variance of the function within a chain plus that of the noise, at each probe row.
 pub(super) fn predictive_variances(members: &[Member]) -> Vec<f64> {
     let at_row = |row: usize| pooled(members, |own| own.variances[row] + own.noise_squares[row]);
     (0..members.first().map_or(0, |member| member.means.len())).map(at_row).collect()

@@ -1,90 +1,166 @@
 //! The map between the user's units and the network's.
+//!
+//! A row becomes some dense inputs, its *features*, and then a *position* for each column that has a
+//! basis in the look-up layer.
 
 mod affine;
+mod category;
 mod feature;
 mod numeric;
-mod tables;
+mod table;
+mod target;
 
-use crate::base::{Error, Result, Sorted};
-use crate::data::{Data, Matrix, Values};
+use heavytail_kernels::Basis;
+
+use crate::base::{Random, Result, mix};
+use crate::data::Matrix;
 
 pub(crate) use affine::Affine;
+pub(crate) use category::Levels;
 pub(crate) use feature::{Feature, Transform};
-pub(crate) use numeric::Basis;
-pub(crate) use tables::Tables;
+pub(crate) use numeric::{IMPUTATIONS, Knots};
+pub(crate) use target::{Target, standardise_target, tidy};
 
 /// The largest input or target in the network's units. It leaves `f32` room for squares.
 const MAX_SCALED: f64 = 1e12;
 
+/// The rows that an encoder learns from.
+#[derive(Clone, Copy)]
+pub(crate) struct Rows<'a> {
+    pub all: &'a [u32],
+    /// Those that quantiles come from.
+    pub sample: &'a [u32],
+}
+
+/// What one column is to the look-up layer.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Coding {
+    Number(Knots),
+    Category(Levels),
+}
+
+impl Coding {
+    pub fn basis(&self) -> Option<Basis> {
+        match self {
+            Coding::Number(knots) => knots.basis(),
+            Coding::Category(levels) => Some(levels.basis()),
+        }
+    }
+
+    /// The position of `x` in the basis, and its derivative.
+    #[inline]
+    pub fn position(&self, x: f64) -> (f64, f64) {
+        match self {
+            Coding::Number(knots) => knots.position(x),
+            Coding::Category(levels) => (levels.position(x).into(), 0.0),
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Encoder {
-    pub columns: usize,
-    /// Each column in order, and then a warped copy of each that is far from evenly spread.
+    pub codings: Vec<Coding>,
+    /// There is at least one. A draw from format 1 may take only the first few.
     pub features: Vec<Feature>,
-    /// Further inputs, which some networks take after the features. They come column by column.
-    pub ramps: Vec<Feature>,
-    pub target: Affine,
+    /// Whether NaN is a blank, or an error.
+    pub takes_blanks: bool,
+    pub target: Target,
 }
 
 impl Encoder {
-    /// Encodes each column in `basis`, or as it is given if there is none. Quantiles come from the
-    /// rows in `sample`.
-    pub fn new(x: Matrix, sample: &[u32], basis: Option<Basis>, target: Affine) -> Encoder {
-        let plain =
-            |column| Feature { column, transform: Transform::Identity, standard: Affine::IDENTITY };
-        let (columns, features) = (x.columns, (0..x.columns).map(plain).collect());
-        let mut encoder = Encoder { columns, features, ramps: Vec::new(), target };
-        let Some(basis) = basis else { return encoder };
-        for column in 0..columns {
-            let block = numeric::Block::new(x, column, sample, basis);
-            encoder.features[column].standard = block.standard;
-            encoder.features.extend(block.warp);
-            encoder.ramps.extend(block.ramps);
+    /// Gives each column of numbers at most `hats` hats. Unless `standardise`, it is taken as given.
+    pub fn new(x: Matrix, rows: Rows, hats: usize, standardise: bool, target: Target) -> Encoder {
+        let mut features = Vec::new();
+        let coding = |column| {
+            if x.is_category(column) {
+                let codes = rows.all.iter().map(|&row| x.get(row as usize, column));
+                return Coding::Category(Levels::new(codes));
+            }
+            let (knots, own) = Knots::new(x, column, rows, hats);
+            let as_given = |feature| Feature { standard: Affine::IDENTITY, ..feature };
+            features
+                .extend(own.into_iter().map(|own| if standardise { own } else { as_given(own) }));
+            Coding::Number(knots)
+        };
+        let codings = (0..x.columns).map(coding).collect();
+        if features.is_empty() {
+            // A network needs a dense input, and this one is always 0.
+            let standard = Affine { centre: 0.0, scale: 0.0 };
+            features.push(Feature { column: 0, transform: Transform::Identity, standard });
         }
-        encoder
+        // Each column's own input comes first.
+        features.sort_by_key(|feature| feature.transform != Transform::Identity);
+        Encoder { codings, features, takes_blanks: x.takes_blanks(), target }
     }
 
-    /// The number of inputs of a network with or without the ramps.
-    pub fn inputs(&self, ramped: bool) -> usize {
-        self.features.len() + if ramped { self.ramps.len() } else { 0 }
+    pub fn columns(&self) -> usize {
+        self.codings.len()
     }
 
-    /// The inputs of a network that has `inputs` of them.
-    pub fn leading(&self, inputs: usize) -> impl Iterator<Item = &Feature> {
-        self.features.iter().chain(&self.ramps).take(inputs)
+    /// Each column that has a basis, with that basis.
+    pub fn bases(&self) -> impl Iterator<Item = (usize, Basis)> + Clone {
+        self.codings.iter().enumerate().filter_map(|(column, own)| Some((column, own.basis()?)))
     }
 
-    /// The sizes of the runs of inputs that share a prior scale, for each kind of input in turn.
-    pub fn scale_groups(&self) -> [Vec<usize>; 2] {
-        let ramps = self.ramps.chunk_by(|a, b| a.column == b.column).map(<[_]>::len);
-        [vec![1; self.features.len()], ramps.collect()]
-    }
-
-    /// Appends the first `inputs` inputs of one row to `out`.
+    /// A cell as it is encoded. Where it is a blank of a kind that no training row had, each
+    /// `imputation` below [`IMPUTATIONS`] puts another of the column's quantiles in its place.
     #[inline]
-    pub fn push_row(&self, inputs: usize, x: Matrix, row: usize, out: &mut Vec<f32>) -> Result<()> {
-        self.leading(inputs).try_for_each(|feature| {
-            let value = narrow(feature.apply(x.get(row, feature.column)));
-            out.push(value.ok_or_else(|| x.refuse(row, feature.column))?);
-            Ok(())
-        })
+    pub fn cell(&self, x: Matrix, row: usize, column: usize, imputation: usize) -> f64 {
+        match (x.get(row, column), &self.codings[column]) {
+            (value, Coding::Number(Knots { imputations, .. })) if value.is_nan() => {
+                // An odd stride and an offset, so that two columns are not imputed in step.
+                let hash = mix(column as u64) as u16 as usize;
+                *imputations
+                    .get((imputation * (hash | 1) + (hash >> 8)) % IMPUTATIONS)
+                    .unwrap_or(&value)
+            }
+            (value, _) => value,
+        }
+    }
+
+    /// Whether `x` has a cell that is imputed.
+    pub fn imputes(&self, x: Matrix) -> bool {
+        let is_imputed =
+            |row, column| x.get(row, column).is_nan() && !self.cell(x, row, column, 0).is_nan();
+        self.takes_blanks
+            && (0..x.rows).any(|row| (0..x.columns).any(|column| is_imputed(row, column)))
+    }
+
+    /// Appends one row's first `inputs` features, and then its positions.
+    #[inline]
+    pub fn push_row(&self, x: Matrix, row: usize, view: View, out: &mut Vec<f32>) -> Result<()> {
+        let cell = |column| self.cell(x, row, column, view.imputation);
+        for feature in &self.features[..view.inputs] {
+            let (value, _) = feature.at(&self.codings[feature.column], cell(feature.column));
+            out.push(narrow(value).ok_or_else(|| x.refuse(row, feature.column))?);
+        }
+        out.extend(
+            self.bases().map(|(column, _)| self.codings[column].position(cell(column)).0 as f32),
+        );
+        Ok(())
+    }
+
+    /// A row from a box around the data, with any of each category's levels.
+    pub fn random_row(&self, random: &mut Random) -> Vec<f64> {
+        let mut row = vec![0.0; self.columns()];
+        for plain in self.features.iter().filter(|own| own.transform == Transform::Identity) {
+            row[plain.column] = plain.standard.invert(5.0 * random.uniform() - 2.5);
+        }
+        for (value, coding) in row.iter_mut().zip(&self.codings) {
+            if let Coding::Category(Levels(codes)) = coding {
+                *value = codes[random.below(codes.len())];
+            }
+        }
+        row
     }
 }
 
-/// The mean and standard deviation of the targets, winsorised at the fences of those in `sample`.
-pub(crate) fn standardise_target(data: &Data, sample: &[u32]) -> Affine {
-    let (low, high) = Sorted::new(sample.iter().map(|&row| data.y.get(row as usize))).fences();
-    Affine::standardising((0..data.rows()).map(|row| data.y.get(row).clamp(low, high)))
-}
-
-/// The targets of `rows`, in that order and in the network's units.
-pub(crate) fn encode_targets(
-    map: Affine,
-    y: Values,
-    rows: impl Iterator<Item = usize>,
-) -> Result<Vec<f32>> {
-    let refuse = |row| Error::Value { row, column: None, value: y.get(row) };
-    rows.map(|row| narrow(map.apply(y.get(row))).ok_or_else(|| refuse(row))).collect()
+/// What one draw sees of a row.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct View {
+    /// The number of features.
+    pub inputs: usize,
+    pub imputation: usize,
 }
 
 #[inline]

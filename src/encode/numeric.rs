@@ -1,110 +1,156 @@
-//! The inputs that a column of numbers gives.
+//! A column of numbers: itself, which carries the trend, and hat functions on its quantiles, which
+//! carry the detail and vanish beyond the data.
 
-use super::{Affine, Feature, Transform};
-use crate::base::{Sorted, coincide};
+use heavytail_kernels::Basis;
+
+use super::{Affine, Feature, Rows, Transform};
+use crate::base::{Sorted, coincide, mean};
 use crate::data::Matrix;
 
-/// What a column gives besides itself.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Basis {
-    /// Whether a column that is far from evenly spread gets a warped copy.
-    pub warp: bool,
-    pub ramps: usize,
+/// The number of values that stand in for a blank which no training row had.
+pub(crate) const IMPUTATIONS: usize = 16;
+/// Below this, a column's ranks add nothing to it that the coarsest hats would not.
+const LEAST_SKEW: f64 = 0.1;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Knots {
+    /// In ascending order, from the least value to the greatest. Under three give no hats.
+    pub knots: Vec<f64>,
+    /// Evenly spaced quantiles, or none if blanks have an input of their own.
+    pub imputations: Vec<f64>,
 }
 
-pub(super) struct Block {
-    pub standard: Affine,
-    pub warp: Option<Feature>,
-    pub ramps: Vec<Feature>,
-}
-
-impl Block {
-    pub fn new(x: Matrix, column: usize, sample: &[u32], basis: Basis) -> Block {
-        let sampled = sample.iter().map(|&row| x.get(row as usize, column));
-        let sorted = Sorted::new(sampled.clone());
-        let standardised = |transform: Transform| Feature {
-            column,
-            transform,
-            standard: Affine::standardising(sampled.clone().map(|x| transform.apply(x))),
-        };
-        // A ramp is a detail, so it counts for less than its column.
-        let damped =
-            |ramp: Feature| Feature { standard: Affine { scale: 2.0, ..ramp.standard }, ..ramp };
-        let ramps = ramps(&sorted, basis.ramps).into_iter().map(Transform::Ramp);
-        Block {
-            standard: despite_outliers((0..x.rows).map(|row| x.get(row, column)), &sorted),
-            warp: basis
-                .warp
-                .then(|| warp(&sorted))
-                .flatten()
-                .map(Transform::Warp)
-                .map(standardised),
-            ramps: ramps.map(standardised).map(damped).collect(),
+impl Knots {
+    /// At most `hats` hats, and the column's dense inputs.
+    pub fn new(x: Matrix, column: usize, rows: Rows, hats: usize) -> (Knots, Vec<Feature>) {
+        let value = move |&row: &u32| x.get(row as usize, column);
+        let all = rows.all.iter().map(value).filter(|x| !x.is_nan());
+        let feature = |transform, standard| Feature { column, transform, standard };
+        let blank = feature(Transform::Blank, Affine { centre: 0.0, scale: 0.5 });
+        let (count, low, high) =
+            all.clone().fold((0, f64::MAX, f64::MIN), |(count, low, high), x| {
+                (count + 1, low.min(x), high.max(x))
+            });
+        if count == 0 {
+            return (Knots::default(), Vec::new());
         }
+        let mut sample = Sorted::new(rows.sample.iter().map(value).filter(|x| !x.is_nan()));
+        // The sample can miss all that sets a rare row apart.
+        if sample.values().first() == sample.values().last() {
+            sample = Sorted::new(all.clone());
+        }
+
+        let imputations =
+            (0..IMPUTATIONS).map(|k| sample.quantile((k as f64 + 0.5) / IMPUTATIONS as f64));
+        let has_blanks = count < rows.all.len();
+        let imputations = imputations.filter(|_| !has_blanks).collect();
+        let knots = Knots { knots: knots(&sample, (low, high), hats), imputations };
+        let plain = feature(Transform::Identity, standardise(all, &sample));
+        let rank =
+            knots.rank(&sample, plain.standard).map(|standard| feature(Transform::Rank, standard));
+        (knots, [Some(plain), rank, has_blanks.then_some(blank)].into_iter().flatten().collect())
+    }
+
+    pub fn basis(&self) -> Option<Basis> {
+        (self.knots.len() > 2).then(|| Basis::Hats(self.knots.len() - 2))
+    }
+
+    /// Where `x` is among the knots, counted from 0 and cut to their range, and its slope. A blank
+    /// stays NaN.
+    #[inline]
+    pub fn position(&self, x: f64) -> (f64, f64) {
+        let above = self.knots.partition_point(|&knot| knot <= x);
+        match self.knots.get(above.wrapping_sub(1)..=above) {
+            Some(&[low, high]) => {
+                ((above - 1) as f64 + (x - low) / (high - low), (high - low).recip())
+            }
+            _ if x.is_nan() => (x, 0.0),
+            _ => (above.saturating_sub(1) as f64, 0.0),
+        }
+    }
+
+    /// The map of an input that rises evenly with the rank, as hats cannot. Its size is how far the
+    /// ranks are from a line in the column, √(1 − corr²), so an even column keeps its trend to itself.
+    fn rank(&self, sample: &Sorted, plain: Affine) -> Option<Affine> {
+        self.basis()?;
+        let values = sample.values().iter().map(|&x| plain.apply(x));
+        let ranks = sample.values().iter().map(|&x| self.position(x).0);
+        let (of_values, of_ranks) =
+            (Affine::standardising(values.clone()), Affine::standardising(ranks.clone()));
+        let correlation =
+            mean(values.zip(ranks).map(|(x, rank)| of_values.apply(x) * of_ranks.apply(rank)));
+        let skew = 1.0 - correlation * correlation;
+        (skew > LEAST_SKEW)
+            .then(|| Affine { scale: of_ranks.scale / (skew - LEAST_SKEW).sqrt(), ..of_ranks })
     }
 }
 
-/// The mean and standard deviation, unless a few gross outliers would squeeze the rest into a point.
-fn despite_outliers(values: impl Iterator<Item = f64> + Clone, sample: &Sorted) -> Affine {
+/// Both ends, and between them the distinct values if there are few, or else quantiles.
+fn knots(sample: &Sorted, (low, high): (f64, f64), hats: usize) -> Vec<f64> {
+    let distinct = |inner: &mut dyn Iterator<Item = f64>| {
+        let mut knots: Vec<f64> = [low].into_iter().chain(inner).chain([high]).collect();
+        knots.dedup_by(|high, low| coincide(*low, *high));
+        knots
+    };
+    let mut knots = distinct(&mut sample.values().iter().copied());
+    if knots.len() > hats + 2 {
+        knots = distinct(&mut (1..=hats).map(|k| sample.quantile(k as f64 / (hats + 1) as f64)));
+    }
+    if knots.len() > 2 { knots } else { Vec::new() }
+}
+
+/// The mean and standard deviation, with two exceptions. Gross outliers do not squeeze the rest into
+/// a point; and where most values are equal, the others are not far out for being rare.
+fn standardise(values: impl Iterator<Item = f64> + Clone, sample: &Sorted) -> Affine {
     let (low, high) = sample.fences();
     let plain = Affine::standardising(values.clone());
     let fenced = Affine::standardising(values.map(|x| x.clamp(low, high)));
-    if plain.scale <= 10.0 * fenced.scale {
-        return plain;
-    }
     // The outliers must stay below `MAX_SCALED`.
-    Affine { scale: fenced.scale.max(1e-7 * plain.scale), ..fenced }
+    let robust = Affine { scale: fenced.scale.max(1e-7 * plain.scale), ..fenced };
+    let map = if plain.scale <= 10.0 * fenced.scale { plain } else { robust };
+
+    let median = sample.quantile(0.5);
+    let others = sample.values().iter().filter(|&&x| !coincide(x.min(median), x.max(median)));
+    let distances = Sorted::new(others.map(|x| (x - median).abs()));
+    let typical = if distances.values().is_empty() { 0.0 } else { distances.quantile(0.5) };
+    Affine { scale: map.scale.max(typical / 2.0), ..map }
 }
 
-/// Maps that take the stretches between `count + 1` quantiles to [0, 1]. A column with hardly more
-/// distinct values than that gets one for each gap.
-fn ramps(sorted: &Sorted, count: usize) -> Vec<Affine> {
-    if count == 0 {
-        return Vec::new();
-    }
-    let mut knots = sorted.values().to_vec();
-    knots.dedup_by(|high, low| coincide(*low, *high));
-    if knots.len() > count * 3 / 2 + 1 {
-        knots = (0..=count).map(|k| sorted.quantile(k as f64 / count as f64)).collect();
-    }
-    let ramp = |pair: &[f64]| Affine { centre: pair[0], scale: pair[1] - pair[0] };
-    let ramps: Vec<_> =
-        knots.windows(2).filter(|pair| !coincide(pair[0], pair[1])).map(ramp).collect();
-    // One ramp would only repeat the column.
-    if ramps.len() > 1 { ramps } else { Vec::new() }
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-/// A map w such that asinh w(x) spreads the values much more evenly than x does, if one does.
-///
-/// Its centre and scale come from the column, so it does not depend on units or offset.
-fn warp(sorted: &Sorted) -> Option<Affine> {
-    const POINTS: usize = 64;
-    let count = POINTS.min(sorted.values().len());
-    let points: Vec<f64> =
-        (0..count).map(|k| sorted.quantile(k as f64 / (count - 1).max(1) as f64)).collect();
-    let (low, middle, high) = (points[0], sorted.quantile(0.5), points[count - 1]);
-    let (lower, upper) = (sorted.quantile(0.15), sorted.quantile(0.85));
-    let (bulk, plain) = (upper - lower, unevenness(&points));
-    if count < 16 || coincide(lower, upper) || plain < 0.2 {
-        return None;
+    fn encoded(x: &[f64], hats: usize) -> (Knots, Vec<Feature>) {
+        let all: Vec<u32> = (0..x.len() as u32).collect();
+        let x = Matrix::new(x, 1, true).unwrap();
+        Knots::new(x, 0, Rows { all: &all, sample: &all[..all.len().min(100)] }, hats)
     }
-    let warps = [low, middle, high].into_iter().flat_map(|centre| {
-        [1.0, 0.3, 0.1, 0.03].map(|share| Affine { centre, scale: share * bulk })
-    });
-    let scored = warps.map(|warp| {
-        let warped: Vec<f64> = points.iter().map(|&x| warp.apply(x).asinh()).collect();
-        (unevenness(&warped), warp)
-    });
-    let (score, warp) = scored.min_by(|a, b| a.0.total_cmp(&b.0))?;
-    (score < plain / 2.0).then_some(warp)
-}
 
-/// 1 − corr(value, rank)²
-fn unevenness(sorted: &[f64]) -> f64 {
-    let ranks = (0..sorted.len()).map(|rank| rank as f64);
-    let of_ranks = Affine::standardising(ranks.clone());
-    let of_values = Affine::standardising(sorted.iter().copied());
-    let products =
-        ranks.zip(sorted).map(|(rank, &value)| of_ranks.apply(rank) * of_values.apply(value));
-    1.0 - (products.sum::<f64>() / sorted.len() as f64).powi(2)
+    fn transforms(x: &[f64]) -> Vec<Transform> {
+        encoded(x, 15).1.iter().map(|feature| feature.transform).collect()
+    }
+
+    #[test]
+    fn a_position_counts_knots_and_stops_at_the_ends() {
+        let (knots, _) = encoded(&[1.0, 2.0, 6.0, 2.0], 15);
+        let positions = [0.0, 1.0, 3.0, 6.0, 9.0].map(|x| knots.position(x));
+        assert_eq!(positions, [(0.0, 0.0), (0.0, 1.0), (1.25, 0.25), (2.0, 0.0), (2.0, 0.0)]);
+        assert!(knots.position(f64::NAN).0.is_nan());
+    }
+
+    #[test]
+    fn only_a_skewed_column_gives_its_ranks_and_only_blanks_their_input() {
+        let even: Vec<f64> = (0..50).map(f64::from).collect();
+        assert_eq!(transforms(&even), [Transform::Identity]);
+        let skewed: Vec<f64> = even.iter().map(|x| (x / 5.0).exp()).chain([f64::NAN]).collect();
+        assert_eq!(transforms(&skewed), [Transform::Identity, Transform::Rank, Transform::Blank]);
+        assert_eq!(transforms(&[f64::NAN; 3]), []);
+    }
+
+    #[test]
+    fn a_rare_one_is_no_wild_input() {
+        let mut x = [0.0; 10_000];
+        x[9000] = 1.0;
+        assert_eq!(encoded(&x, 15).1[0].standard.scale, 0.5);
+    }
 }

@@ -2,27 +2,22 @@
 
 use std::sync::Arc;
 
-use super::stacking;
 use crate::base::pack::{Pack, pack_fields};
 use crate::base::{Error, Result};
 use crate::data::Data;
 use crate::density::TrainingSet;
-use crate::infer::mcmc::{HeldOut, Progress, REVISION};
+use crate::infer::mcmc::{Progress, REVISION};
 use crate::posterior::{Chain, Checkpoint, History, Posterior};
-
-const MAX_RIVALS: usize = 256;
 
 /// What a [`Checkpoint`] of this revision holds.
 #[derive(Clone)]
 pub(super) struct Resumable {
     pub fingerprint: u64,
-    /// Chain k fits rival k modulo this.
-    pub rivals: usize,
     /// For each of the posterior's chains.
     pub progress: Vec<Option<Progress>>,
 }
 
-pack_fields!(Resumable { fingerprint, rivals, progress });
+pack_fields!(Resumable { fingerprint, progress });
 
 impl Resumable {
     pub fn of(posterior: &Posterior) -> Result<Resumable> {
@@ -45,16 +40,10 @@ impl Resumable {
 
     fn describes(&self, chains: &[Chain]) -> bool {
         let agree = |(chain, progress): (&Chain, &Option<Progress>)| {
-            let scores = |HeldOut { errors, peaks, totals, .. }: &HeldOut| {
-                errors.len() == peaks.len() && peaks.len() == totals.len()
-            };
-            chain.rival == chain.number % self.rivals
-                && matches!(chain.history, History::Sampled(_))
-                && progress.as_ref().map_or(chain.samples.is_empty(), |own| scores(&own.held_out))
+            matches!(chain.history, History::Sampled(_))
+                && (progress.is_some() || chain.samples.is_empty())
         };
-        (1..=MAX_RIVALS).contains(&self.rivals)
-            && self.progress.len() == chains.len()
-            && chains.iter().zip(&self.progress).all(agree)
+        self.progress.len() == chains.len() && chains.iter().zip(&self.progress).all(agree)
     }
 
     /// The rows that `posterior` was fitted to, if `data` are its data.
@@ -69,13 +58,13 @@ impl Resumable {
         Ok(set)
     }
 
-    /// `posterior`, with its chains weighted and with this to continue from.
-    pub fn attach(&self, posterior: Posterior) -> Posterior {
+    /// `posterior`, with this to continue from.
+    pub fn attach(&self, mut posterior: Posterior) -> Posterior {
         let mut words = Vec::new();
         self.pack(&mut words);
-        let pool = stacking::pool(&posterior.chains, &self.progress, self.rivals);
+        posterior.checkpoint =
+            Some(Checkpoint { release: this_release(), revision: REVISION, words });
         posterior
-            .with(pool, Some(Checkpoint { release: this_release(), revision: REVISION, words }))
     }
 }
 

@@ -11,7 +11,7 @@ use crate::data::Data;
 use crate::density::{Batches, LogDensity, TrainingSet, sinh};
 use crate::infer::Run;
 use crate::infer::mcmc::Schedule;
-use crate::infer::warmup::{Annealer, initial_weights, input_scales};
+use crate::infer::warmup::{Annealer, initial_weights};
 use crate::model::likelihood::NoiseParameters;
 use crate::model::{ASLEEP, Candidate, Model};
 use crate::posterior::{Chain, Method, Posterior};
@@ -25,9 +25,14 @@ const NEAR_ZERO: f64 = 1e-5;
 ///
 /// A position holds a coordinate u for each weight θ = σ sinh u, in the layout of
 /// [`Draw::weights`](crate::Draw::weights) for the network of these [`widths`](Self::widths).
-/// Learned noise adds three coordinates: the log of its scale above the floor, ln(ν − 2), and one
-/// for the skew. The density includes the Jacobians and every constant, so its integral is the
-/// tempered evidence in the network's units.
+/// Then come those of the look-up layer and of the learned scales, if the model has any, and last
+/// those of the noise. A learned scale multiplies the θ of its group.
+///
+/// Student-t noise has three coordinates: the log of its scale above the floor, ln(ν − 2), and one
+/// for the skew. The default mixture has seven: that log scale, and then two each for the widths,
+/// locations and logits of its shoulder and tail. `docs/model.md` defines them all. The density
+/// includes the Jacobians and every constant, so its integral is the tempered evidence in the
+/// network's units.
 ///
 /// ```
 /// use heavytail::{Data, Model};
@@ -47,25 +52,23 @@ pub struct LogPosterior {
 }
 
 impl Model {
-    /// The log posterior given `data`. Where the model leaves the fit a choice, it is that of chain
-    /// 0. No guard raises the floor of a learned noise, and the [`start`](LogPosterior::start) is
-    /// untrained, so under tiny scales a sampler will not find the data from it.
-    /// [`Posterior::log_posterior`] has both a guard and a trained start.
+    /// The log posterior given `data`. Its [`start`](LogPosterior::start) is untrained, so under tiny
+    /// scales a sampler will not find the data from it. [`Posterior::log_posterior`] has a trained one.
     ///
     /// # Errors
     /// If a setting is out of range, or the data cannot be scaled.
     pub fn log_posterior(&self, data: &Data) -> Result<LogPosterior> {
         let set = TrainingSet::new(self, data, 0)?;
-        let candidate = set.candidate(&set.choice.rivals[0])?;
+        let candidate = set.candidate()?;
         let weights = initial_weights(&candidate, Backend::default(), &mut Random::new(0, 0, 0))?;
         let position = sinh::of_weights(&weights, &Annealer(&candidate).ln_scales(0.0));
-        Ok(LogPosterior::new(&set, candidate, position, set.choice.noise))
+        Ok(LogPosterior::new(&set, candidate, position, set.first_noise()))
     }
 }
 
 impl Posterior {
-    /// The log posterior that one of this fit's chains samples, with that chain's network, input
-    /// scales and noise floor. Its [`start`](LogPosterior::start) is where the chain stopped.
+    /// The log posterior that this fit's chains sample. Its [`start`](LogPosterior::start) is where
+    /// the chain of this number stopped.
     ///
     /// # Errors
     /// If `data` are not the fit's, or no chain of that number has finished its warm-up.
@@ -77,10 +80,12 @@ impl Posterior {
             return Err(Error::Mismatch("the fit has no chain of that number past its warm-up"));
         };
         let set = resumable.training_set(self, data)?;
-        let mut rivals = set.rivals()?;
-        Schedule::new(self.report.settings, &set, &rivals).check(chain, Some(progress), &rivals)?;
-        let (mut candidate, state) = (rivals.swap_remove(chain.rival), &progress.state);
-        input_scales::apply(&state.input_log_scales, &candidate.network, &mut candidate.ln_scales);
+        let (candidate, state) = (set.candidate()?, &progress.state);
+        Schedule::new(self.report.settings, &set, &candidate).check(
+            chain,
+            Some(progress),
+            &candidate,
+        )?;
         Ok(LogPosterior::new(&set, candidate, state.position.clone(), state.noise))
     }
 }
@@ -93,8 +98,13 @@ impl LogPosterior {
         noise: NoiseParameters,
     ) -> LogPosterior {
         let threads = parallel::available_threads();
-        let density = LogDensity::new(set, &candidate.network, Backend::default(), threads);
-        start.extend(&noise.coordinates[..noise.dimension()]);
+        let density = LogDensity::new(
+            set,
+            (&candidate.network, &candidate.hierarchy),
+            Backend::default(),
+            threads,
+        );
+        start.extend(&noise.coordinates[..set.choice.family.dimension()]);
         LogPosterior { candidate, density, noise, start }
     }
 
@@ -103,7 +113,12 @@ impl LogPosterior {
     #[must_use]
     pub fn threads(mut self, threads: usize) -> Self {
         let (set, backend) = (&self.density.set, self.density.backend());
-        self.density = LogDensity::new(set, &self.candidate.network, backend, threads);
+        self.density = LogDensity::new(
+            set,
+            (&self.candidate.network, &self.candidate.hierarchy),
+            backend,
+            threads,
+        );
         self
     }
 
@@ -131,9 +146,10 @@ impl LogPosterior {
                 scaled.any(|(u, &ln_scale)| u.abs() < NEAR_ZERO && ln_scale > ASLEEP as f32);
             let rows = self.density.set.rows();
             self.density.plan_pruning(point.particle.weights(), if dense { 0 } else { rows })?;
-            let all = Batches::new(rows, rows..rows, rows, 0).next();
-            let evaluation = self.density.evaluate(&mut point, &noise.law(), &all)?;
-            let (noise_prior, by_noise) = self.density.noise_terms(&noise, &evaluation, 1.0);
+            let all = Batches::new(rows, rows, 0).next();
+            let evaluation =
+                self.density.evaluate(&mut point, &self.density.set.law(&noise), &all)?;
+            let (noise_prior, by_noise) = self.density.noise_terms(&noise, &evaluation);
 
             let slopes = point.particle.force().iter().map(|&force| force.into()).chain(by_noise);
             gradient.iter_mut().zip(slopes).for_each(|(slot, slope)| *slot = slope);
@@ -159,7 +175,7 @@ impl LogPosterior {
             let samples = positions.chunks(dimension).map(|position| {
                 let (point, noise) =
                     self.unpack(position)?.ok_or(Error::Overflow("in a position"))?;
-                self.density.sample(point.particle.weights(), noise.law())
+                self.density.sample(point.particle.weights(), self.density.set.law(&noise))
             });
             Ok(Chain::bare(number, samples.collect::<Result<_>>()?))
         };

@@ -9,7 +9,7 @@ use crate::data::Data;
 use crate::density::{LogDensity, TrainingSet};
 use crate::infer::Run;
 use crate::infer::mcmc::{Progress, Sampler, Schedule};
-use crate::model::{Candidate, Model};
+use crate::model::Model;
 use crate::posterior::{Chain, Counts, History, Method, Posterior, Report, Settings};
 
 const MAX_CHAINS: usize = 1 << 16;
@@ -87,13 +87,12 @@ impl Model {
     pub fn sample(&self, data: &Data, mcmc: &Mcmc) -> Result<Posterior> {
         let settings = mcmc.settings()?;
         let set = TrainingSet::new(self, data, settings.seed)?;
-        let rivals = set.rivals()?;
         let unstarted = |number: usize| {
-            let (rival, history) = (number % rivals.len(), History::Sampled(Counts::default()));
-            (Chain { number, rival, history, samples: Vec::new() }, None)
+            let history = History::Sampled(Counts::default());
+            (Chain { history, ..Chain::bare(number, Vec::new()) }, None)
         };
         let chains = (mcmc.first_chain..).take(mcmc.chains).map(unstarted).collect();
-        advance(&set, &rivals, settings, chains, &mcmc.run)
+        advance(&set, settings, chains, &mcmc.run)
     }
 }
 
@@ -123,7 +122,7 @@ impl Posterior {
         )?;
         let set = resumable.training_set(self, data)?;
         let chains = self.chains.iter().cloned().zip(resumable.progress).collect();
-        advance(&set, &set.rivals()?, settings, chains, &mcmc.run)
+        advance(&set, settings, chains, &mcmc.run)
     }
 
     /// Joins two runs of a sampler that differ only in their [chains](Mcmc::first_chain). The
@@ -144,7 +143,7 @@ impl Posterior {
         let same = self.report.settings == other.report.settings;
         require(same, "the fits differ in method, seed, effort, batch or draws")?;
         let same = (&self.encoder, self.report.data) == (&other.encoder, other.report.data);
-        require(same && ours.rivals == theirs.rivals, "the fits scale their data differently")?;
+        require(same, "the fits scale their data differently")?;
         require(chains.is_sorted_by(|a, b| a.0.number < b.0.number), "the fits share a chain")?;
 
         let (chains, progress) = chains.into_iter().unzip();
@@ -157,30 +156,33 @@ impl Posterior {
 /// Runs each chain from where it stands, until it is finished or the run is cancelled.
 fn advance(
     set: &Arc<TrainingSet>,
-    rivals: &[Candidate],
     settings: Settings,
     mut chains: Vec<(Chain, Option<Progress>)>,
     run: &Run,
 ) -> Result<Posterior> {
-    let schedule = &Schedule::new(settings, set, rivals);
-    let draws = settings.draws as f64 * chains.len() as f64;
-    rivals.iter().try_for_each(|candidate| candidate.check_draws(draws))?;
+    let candidate = &set.candidate()?;
+    let schedule = &Schedule::new(settings, set, candidate);
+    candidate.check_draws(settings.draws as f64 * chains.len() as f64)?;
     for (chain, progress) in &chains {
-        schedule.check(chain, progress.as_ref(), rivals)?;
+        schedule.check(chain, progress.as_ref(), candidate)?;
     }
 
     let done = chains.iter().flat_map(|(_, progress)| progress).map(|progress| progress.stage);
     let monitor = run.monitor(done.sum(), chains.len() * schedule.stages());
     let threads_each = (run.threads() / chains.len()).max(1);
     let work = |(): &mut (), (chain, progress): &mut (Chain, _)| {
-        let candidate = &rivals[chain.rival];
-        let density = LogDensity::new(set, &candidate.network, run.backend, threads_each);
+        let density = LogDensity::new(
+            set,
+            (&candidate.network, &candidate.hierarchy),
+            run.backend,
+            threads_each,
+        );
         Sampler { candidate, schedule, density }.run(chain, progress, &monitor)
     };
     parallel::for_each(run.threads(), chains.iter_mut(), || (), work)?;
 
     let (chains, progress): (Vec<Chain>, _) = chains.into_iter().unzip();
     let complete = chains.iter().all(|chain| chain.samples.len() == settings.draws);
-    let resumable = Resumable { fingerprint: set.fingerprint, rivals: rivals.len(), progress };
+    let resumable = Resumable { fingerprint: set.fingerprint, progress };
     Ok(resumable.attach(set.posterior(settings, complete, chains)))
 }

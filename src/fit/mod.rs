@@ -5,7 +5,6 @@ mod log_posterior;
 mod mcmc;
 mod prior;
 mod settings;
-mod stacking;
 mod vb;
 
 pub use log_posterior::LogPosterior;

@@ -32,7 +32,7 @@ impl<'a> Vb<'a> {
 }
 
 impl Model {
-    /// Fits the mean-field approximation of the posterior given `data`, from ten starts, and pools
+    /// Fits the mean-field approximation of the posterior given `data`, from several starts, and pools
     /// draws from the best of them. It is faster than [`sample`](Model::sample), and less accurate.
     ///
     /// Theorem 5 covers constant scales only.

@@ -1,13 +1,16 @@
-//! One concrete network and prior for a chain to fit.
+//! One concrete network and prior for a method to fit.
 //!
 //! Only the leading units of each layer are stored. The scales of the rest are so small that,
 //! whatever the prior draws for them, they cannot move the output: their posterior is their prior.
 
-use heavytail_kernels::{Density, Network};
+use std::iter::repeat_n;
 
+use heavytail_kernels::{Basis, Density, Lookup, Network};
+
+use super::hierarchy::Hierarchy;
 use super::scales::{Place, Plateau};
-use super::{Choice, Design, Model, Scales};
-use crate::base::{Result, check_length, check_range};
+use super::{Choice, Model, Scales};
+use crate::base::{Error, Result, check_length, check_range};
 use crate::encode::Encoder;
 
 /// The most weights that a fit stores. A chain takes about 100 bytes for each.
@@ -20,23 +23,33 @@ const FAILURE: f64 = 1e-6;
 #[derive(Clone, Debug)]
 pub(crate) struct Candidate {
     pub network: Network,
+    pub hierarchy: Hierarchy,
     pub density: Density,
+    /// Of each parameter: the network's weights, and then the hierarchy's factors.
     pub ln_scales: Vec<f32>,
     /// For each layer of units, how many start awake. The others start from their prior.
     pub awake: Vec<usize>,
 }
 
+/// What a parameter is to a fit that starts.
+#[derive(Clone, Copy)]
+pub(crate) enum Role {
+    /// A weight between two units that are awake.
+    Awake(Place),
+    Asleep,
+    /// A weight of the look-up layer, into this unit.
+    Line {
+        to: usize,
+    },
+    Factor,
+}
+
 impl Candidate {
-    pub fn new(
-        model: &Model,
-        choice: &Choice,
-        encoder: &Encoder,
-        design: &Design,
-    ) -> Result<Candidate> {
-        let outputs = 1 + usize::from(design.varying_noise);
-        let named = [&[encoder.inputs(design.ramped)], &design.hidden[..], &[outputs]].concat();
+    pub fn new(model: &Model, choice: &Choice, encoder: &Encoder) -> Result<Candidate> {
+        let hidden = &choice.hidden[..];
+        let named = [&[encoder.features.len()], hidden, &[choice.outputs]].concat();
         let density = model.density.kernel();
-        let widest = design.hidden.iter().copied().fold(1, usize::max) as f64;
+        let widest = hidden.iter().copied().fold(1, usize::max) as f64;
         // Below this ln σ, a whole layer of the largest draws adds less than 2⁻²⁰.
         let silent = -20.0 * 2f64.ln() - widest.ln() - ln_largest_draw(density, weights(&named));
 
@@ -47,35 +60,50 @@ impl Candidate {
             awake[layer] = above(ASLEEP).max(choice.awake).min(named[layer]);
             stored[layer] = above(silent).max(awake[layer]);
         }
-        let count = weights(&stored);
+        let bases: Vec<Basis> = encoder.bases().map(|(_, basis)| basis).collect();
+        let (lines, width) =
+            (bases.iter().map(|own| own.lines() as f64), choice.lookup_width.min(awake[1]));
+        let count = weights(&stored) + lines.sum::<f64>() * width as f64;
         let valid = count <= MAX_WEIGHTS as f64;
         check_range("the number of weights that are not dormant", count, valid, "at most 2^24")?;
-        let network = Network::new(&stored)?;
+        let mut network = Network::new(&stored)?;
+        if !bases.is_empty() {
+            network = network.with_lookup(Lookup::new(&bases, width)?)?;
+        }
 
-        let ln_scales = if let Scales::PerWeight(ln_scales) = &model.scales {
+        let mut ln_scales: Vec<f32> = if let Scales::PerWeight(ln_scales) = &model.scales {
+            if !bases.is_empty() {
+                return Err(Error::Mismatch("scales for each weight need columns of numbers only"));
+            }
             check_length("log scales, one for each weight", ln_scales.len(), network.weights())?;
             ln_scales.iter().map(|&ln_scale| ln_scale as f32).collect()
         } else {
-            let place = |place: Place| Place { inputs: named[place.layer], ..place };
-            places(&network)
-                .filter_map(|at| model.scales.at(choice.plateau, place(at)))
-                .map(|ln_scale| ln_scale as f32)
-                .collect()
+            // All the lines of a basis count as one more input.
+            let line = |from| (1..=width).map(move |to| Place { layer: 0, inputs: 0, from, to });
+            let lines = bases
+                .iter()
+                .zip(named[0] + 1..)
+                .flat_map(|(basis, from)| (0..basis.lines()).flat_map(move |_| line(from)));
+            let inputs = |layer: usize| named[layer] + if layer == 0 { bases.len() } else { 0 };
+            let at = |place: Place| {
+                model.scales.at(choice.plateau, Place { inputs: inputs(place.layer), ..place })
+            };
+            places(&network).chain(lines).filter_map(at).map(|ln_scale| ln_scale as f32).collect()
         };
-        Ok(Candidate { network, density, ln_scales, awake })
+        let hierarchy = if choice.learns_scales {
+            Hierarchy::new(encoder, &network, &mut ln_scales)
+        } else {
+            Hierarchy::default()
+        };
+        ln_scales.resize(network.weights() + hierarchy.factors(), 0.0);
+        Ok(Candidate { network, hierarchy, density, ln_scales, awake })
     }
 
-    /// The candidates of the rivals that differ under `encoder`.
-    pub fn rivals(model: &Model, choice: &Choice, encoder: &Encoder) -> Result<Vec<Candidate>> {
-        let mut designs: Vec<Design> = Vec::new();
-        for rival in &choice.rivals {
-            let design =
-                Design { ramped: rival.ramped && !encoder.ramps.is_empty(), ..rival.clone() };
-            if !designs.contains(&design) {
-                designs.push(design);
-            }
-        }
-        designs.iter().map(|design| Candidate::new(model, choice, encoder, design)).collect()
+    /// The same candidate with its weights as its only parameters, and the hierarchy that it had.
+    pub fn centred(mut self) -> (Candidate, Hierarchy) {
+        self.ln_scales.truncate(self.network.weights());
+        let hierarchy = std::mem::take(&mut self.hierarchy);
+        (self, hierarchy)
     }
 
     /// Refuses a number of draws that could fill more than 16 GiB.
@@ -90,17 +118,21 @@ impl Candidate {
         )
     }
 
-    /// Each weight's place, if it joins two units that start awake.
-    pub fn awake_places(&self) -> impl Iterator<Item = Option<Place>> {
-        places(&self.network).map(|place| {
-            let awake =
-                place.from <= self.awake[place.layer] && place.to <= self.awake[place.layer + 1];
-            awake.then_some(Place { inputs: self.awake[place.layer], ..place })
-        })
+    /// The role of each parameter.
+    pub fn roles(&self) -> impl Iterator<Item = Role> {
+        let layers = places(&self.network).map(|place| {
+            let [inputs, outputs] = [self.awake[place.layer], self.awake[place.layer + 1]];
+            let awake = place.from <= inputs && place.to <= outputs;
+            if awake { Role::Awake(Place { inputs, ..place }) } else { Role::Asleep }
+        });
+        let lines = self.network.lookup().into_iter().flat_map(|lookup| {
+            (0..lookup.weights()).map(|k| Role::Line { to: 1 + k % lookup.outputs() })
+        });
+        layers.chain(lines).chain(repeat_n(Role::Factor, self.hierarchy.factors()))
     }
 }
 
-/// Each weight's place, in storage order.
+/// The place of each weight of the dense layers, in storage order.
 fn places(network: &Network) -> impl Iterator<Item = Place> {
     network.layers().enumerate().flat_map(|(layer, shape)| {
         let inputs = shape.inputs();

@@ -2,16 +2,19 @@
 
 mod candidate;
 mod choice;
+pub(crate) mod hierarchy;
 pub(crate) mod likelihood;
 mod scales;
+mod support;
 
 use crate::base::{Result, check_range};
 use crate::data::MAX_MAGNITUDE;
 
-pub(crate) use candidate::{ASLEEP, Candidate, ln_largest_draw};
-pub(crate) use choice::{Choice, Design, FOLDS, Facts, SCOUTS, choose};
+pub(crate) use candidate::{ASLEEP, Candidate, Role, ln_largest_draw};
+pub(crate) use choice::{Choice, Facts, SCOUTS, choose};
 pub use scales::Scales;
 pub(crate) use scales::{check_delta, check_ln_scale};
+pub(crate) use support::{find_support, open_bound};
 
 pub(crate) const MAX_DEPTH: usize = 1000;
 
@@ -46,10 +49,12 @@ impl Density {
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub enum Noise {
-    /// Like `Constant`, but the scale may depend on the input, as far as the data support that.
+    /// A mixture of three logistic laws on the target's [`Support`](crate::Support). Its scale and
+    /// shape may depend on the input, as far as the data support that.
     Adaptive,
-    /// Student-t noise of learned scale, tail weight and skew, the same at every input. Where that
-    /// would miss the mean of a very lopsided target, it is Gaussian.
+    /// Noise that is the same at every input: Student-t of learned scale, tail weight and skew. A
+    /// target that piles up at a bound, lies on a grid or has a stated support gets the mixture of
+    /// `Adaptive`, with one scale and shape.
     Constant,
     /// Gaussian noise with this standard deviation, in the target's units. The paper's is 1.
     Known(#[cfg_attr(feature = "serde", serde(with = "crate::base::decimal"))] f64),
@@ -82,7 +87,7 @@ impl Default for Model {
             density: Density::StudentT(3.0),
             scales: Scales::Plateau,
             noise: Noise::Adaptive,
-            tempering: 0.99,
+            tempering: 0.9,
             clip: None,
             standardise: true,
         }
@@ -111,7 +116,7 @@ impl Model {
         Model { noise, ..self }
     }
 
-    /// Sets the power α of the likelihood in equation (6), above 0 and at most 1. The default is 0.99.
+    /// Sets the power α of the likelihood in equation (6), above 0 and at most 1. The default is 0.9.
     pub fn tempering(self, alpha: f64) -> Model {
         Model { tempering: alpha, ..self }
     }

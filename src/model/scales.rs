@@ -15,8 +15,9 @@ pub enum Scales {
     /// The decay of equation (16) after a plateau: ln σ = ln 0.3 − (ln max(1, m/k))^2.1, with
     /// m = max(i, j), and k the cube root of the number of rows, kept between 8 and 32. In the first
     /// layer m = i, so the order of the d columns does not matter, and input weights have a
-    /// factor of 0.3 min(1, √(8/d)). Under a Student-t density, a sampler's warm-up also learns a
-    /// factor for each input. This is our extension: no theorem of the paper covers it.
+    /// factor of 0.3 min(1, √(8/d)). The inputs, the levels of their detail and the outputs
+    /// also have learned scales, which `docs/model.md` defines. This is our extension: no theorem of
+    /// the paper covers it.
     Plateau,
     /// One ln σ for every weight, as in equation (14).
     Constant(#[cfg_attr(feature = "serde", serde(with = "crate::base::decimal"))] f64),

@@ -46,8 +46,8 @@ impl Approximation {
         &self.ln_scales
     }
 
-    /// The evidence bound, α E ln likelihood − KL, for the target in your own units. Learned noise
-    /// is at its point estimate, and its prior is not counted.
+    /// The evidence bound, α E ln likelihood − KL, for the target in your own units. It is given
+    /// one draw of the noise and the fitted learned scales, whose priors are not counted.
     pub fn bound(&self) -> f64 {
         self.bound
     }

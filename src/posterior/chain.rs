@@ -1,8 +1,9 @@
 //! Draws, as a posterior holds them.
 
-use heavytail_kernels::Network;
+use heavytail_kernels::{Backend, Network};
 
 use super::History;
+use crate::base::Result;
 use crate::model::likelihood::Law;
 
 /// Rows at which each draw is recorded for the diagnostics. The stored formats fix this.
@@ -12,7 +13,7 @@ pub(crate) const PROBE_ROWS: usize = 32;
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Chain {
     pub number: usize,
-    /// The model that it fits. Only chains of one rival are compared with each other.
+    /// The model that it fits, as a file of format 1 has several. Only chains of one are compared.
     pub rival: usize,
     pub history: History,
     pub samples: Vec<Sample>,
@@ -33,22 +34,26 @@ pub(crate) struct Sample {
     pub law: Law,
     /// Of all rows, untempered.
     pub log_likelihood: f64,
-    /// The outputs at the probe rows.
+    /// The target's mean at each probe row, and then its standard deviation at each.
     pub probes: Vec<f32>,
 }
 
 impl Sample {
-    fn probe_rows(&self) -> usize {
-        self.probes.len() / self.network.outputs()
+    /// The probes of a network that has `outputs` at `rows` probe rows.
+    pub fn probes(law: &Law, backend: Backend, outputs: &[f32], rows: usize) -> Result<Vec<f32>> {
+        let mut probes = vec![0.0; 2 * rows];
+        let (means, sds) = probes.split_at_mut(rows);
+        law.means(backend, outputs, means)?;
+        law.variances(backend, outputs, sds)?;
+        sds.iter_mut().for_each(|sd| *sd = sd.clamp(f32::MIN_POSITIVE, f32::MAX).sqrt());
+        Ok(probes)
     }
 
-    /// The function at each probe row.
     pub fn probe_means(&self) -> &[f32] {
-        self.law.means(&self.probes, self.probe_rows())
+        &self.probes[..self.probes.len() / 2]
     }
 
-    /// The noise scale at each probe row.
-    pub fn probe_scales(&self) -> Vec<f64> {
-        self.law.scales(&self.probes, self.probe_rows())
+    pub fn probe_sds(&self) -> impl Iterator<Item = f64> {
+        self.probes[self.probes.len() / 2..].iter().map(|&sd| sd.into())
     }
 }

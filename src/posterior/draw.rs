@@ -1,20 +1,24 @@
 //! One posterior draw as a function.
 
-use heavytail_kernels::{Gradients, Table, Workspace};
+use heavytail_kernels::{Gradients, Network, Table, Workspace};
 
-use super::{Posterior, Sample};
+use super::{Posterior, Readout, Sample, dense};
 use crate::base::{Error, Result, check_length};
 use crate::data::{Matrix, Real};
-use crate::encode::Encoder;
+use crate::encode::{Encoder, View};
 
 /// One function from the posterior, which owns all that it needs. Use it for Thompson sampling, or
 /// to optimise over the inputs.
 #[derive(Clone, Debug)]
 pub struct Draw {
     sample: Sample,
+    /// The same network, with its look-up layer as dense inputs.
+    network: Network,
+    weights: Vec<f32>,
+    view: View,
     chain: usize,
     encoder: Encoder,
-    clip: Option<(f32, f32)>,
+    readout: Readout,
     workspace: Workspace,
     features: Vec<f32>,
     outputs: Vec<f32>,
@@ -33,44 +37,59 @@ impl Posterior {
             range: "below the number of draws",
         };
         let &(chain, draw) = self.pool.get(index).ok_or(missing)?;
-        let chain = &self.chains[chain];
+        let (chain, sample) = (&self.chains[chain], &self.chains[chain].samples[draw]);
         Ok(Draw {
-            sample: chain.samples[draw].clone(),
+            sample: sample.clone(),
+            network: Network::new(&dense::widths(&sample.network))?,
+            weights: dense::layout(&sample.network, &sample.weights, 0.0),
+            view: self.view(index),
             chain: chain.number,
             encoder: self.encoder.clone(),
-            clip: self.clip(),
+            readout: self.readout(),
             workspace: Workspace::default(),
             features: Vec::new(),
-            outputs: vec![0.0; chain.samples[draw].network.outputs()],
+            outputs: vec![0.0; sample.network.outputs()],
         })
     }
 }
 
 impl Draw {
-    /// The function's value at one row. After the first call, this allocates nothing.
+    /// The target's mean at one row. After the first call, this allocates nothing.
     ///
     /// # Errors
-    /// If `x` has the wrong length, or a value that is not finite or is too far out.
+    /// If `x` has the wrong length, or a value that is not finite or is too far out. After
+    /// [`Data::table`](crate::Data::table), NaN is a blank.
     pub fn value(&mut self, x: &[impl Real]) -> Result<f64> {
         self.features.clear();
-        self.encoder.push_row(self.sample.network.inputs(), self.row(x)?, 0, &mut self.features)?;
+        self.encoder.push_row(self.row(x)?, 0, self.view, &mut self.features)?;
         let Sample { network, weights, law, .. } = &self.sample;
         network.predict_row(&mut self.workspace, weights, &self.features, &mut self.outputs)?;
-        let mean = clipped(law.differentiate_mean(&mut self.outputs), self.clip)?;
-        Ok(self.encoder.target.invert(mean.into()))
+        let mut mean = [0.0];
+        // The features are spent, so their buffer is the scratch.
+        let (backend, scratch) = (self.workspace.backend(), &mut self.features);
+        self.readout.means(backend, law, &mut self.outputs, &mut mean, scratch)?;
+        Ok(self.encoder.target.decode_mean(mean[0].into()))
     }
 
-    /// The function's derivative in each input at one row, in your own units. It is 0 where the
-    /// function is clipped.
+    /// The function's derivative in each column at one row, in your own units. It is 0 for a
+    /// category, at a blank, and where the function is clipped.
     ///
     /// # Errors
     /// As for [`value`](Draw::value).
     pub fn gradient(&mut self, x: &[impl Real]) -> Result<Vec<f64>> {
-        let (row, by_feature) = (self.row(x)?, self.feature_gradient(&self.features(x)?)?);
+        let (row, by_input) = (self.row(x)?, self.input_gradient(&self.features(x)?)?);
+        let (Encoder { codings, features, target, .. }, mut by_input) =
+            (&self.encoder, by_input.into_iter());
         let mut slopes = vec![0.0; row.columns];
-        for (feature, delta) in self.encoder.leading(by_feature.len()).zip(by_feature) {
-            let slope = feature.slope(row.get(0, feature.column));
-            slopes[feature.column] += f64::from(delta) * self.encoder.target.scale * slope;
+        for (feature, delta) in features[..self.view.inputs].iter().zip(by_input.by_ref()) {
+            let (_, slope) = feature.at(&codings[feature.column], row.get(0, feature.column));
+            slopes[feature.column] += f64::from(delta) * target.map.scale * slope;
+        }
+        for (column, basis) in self.encoder.bases() {
+            let (position, slope) = codings[column].position(row.get(0, column));
+            let lines = (0..basis.lines()).map(|line| basis.at(line, position as f32).1);
+            let delta: f32 = lines.zip(by_input.by_ref()).map(|(slope, delta)| slope * delta).sum();
+            slopes[column] += f64::from(delta) * target.map.scale * slope;
         }
         if slopes.iter().all(|slope| slope.is_finite()) {
             Ok(slopes)
@@ -86,47 +105,57 @@ impl Draw {
 
     /// The widths of the network's inputs, hidden layers and outputs, without its dormant units.
     ///
-    /// The inputs are the [`features`](Draw::features). The first output is the function, which
-    /// [`target_scaling`](Draw::target_scaling) takes to your units. A second one moves the log of
-    /// the noise scale.
+    /// The inputs are the [`features`](Draw::features). The first output is the noise's location,
+    /// which [`target_scaling`](Draw::target_scaling) takes to your units. Any others shape the noise.
     pub fn widths(&self) -> &[usize] {
-        self.sample.network.widths()
+        self.network.widths()
     }
 
     /// The weights, layer by layer. A layer is a row-major matrix with a column for each of its
     /// outputs: first a row of biases, then a row for each input.
     pub fn weights(&self) -> &[f32] {
-        &self.sample.weights
+        &self.weights
     }
 
-    /// The network's inputs for one row: each column standardised, then any warped copies, then any ramps.
+    /// The network's inputs for one row: each column of numbers standardised; then the ranks of
+    /// skewed columns, and a mark for each that had blanks; then each column's hat functions or levels.
     ///
     /// # Errors
     /// As for [`value`](Draw::value).
     pub fn features(&self, x: &[impl Real]) -> Result<Vec<f32>> {
         let mut features = Vec::new();
-        self.encoder.push_row(self.sample.network.inputs(), self.row(x)?, 0, &mut features)?;
+        self.encoder.push_row(self.row(x)?, 0, self.view, &mut features)?;
+        for ((_, basis), position) in self.encoder.bases().zip(features.split_off(self.view.inputs))
+        {
+            features.extend((0..basis.lines()).map(|line| basis.at(line, position).0));
+        }
         Ok(features)
     }
 
-    /// The `(centre, spread)` such that the function is `centre + spread × first output`.
+    /// The `(centre, spread)` such that the noise's location is `centre + spread × first output`.
+    /// Under Gaussian or Student-t noise that is the function. Under the default mixture, the bounds,
+    /// the grid and a long tail all move the mean from it: use [`value`](Draw::value).
     pub fn target_scaling(&self) -> (f64, f64) {
-        (self.encoder.target.centre, self.encoder.target.scale)
+        (self.encoder.target.map.centre, self.encoder.target.map.scale)
     }
 
     fn row<'x>(&self, x: &'x [impl Real]) -> Result<Matrix<'x>> {
-        check_length("values in the row", x.len(), self.encoder.columns)?;
-        Matrix::new(x, x.len())
+        check_length("values in the row", x.len(), self.encoder.columns())?;
+        Matrix::new(x, x.len(), self.encoder.takes_blanks)
     }
 
     /// The derivative of the clipped mean in each feature.
-    fn feature_gradient(&mut self, features: &[f32]) -> Result<Vec<f32>> {
-        let Sample { network, weights, law, .. } = &self.sample;
+    fn input_gradient(&mut self, features: &[f32]) -> Result<Vec<f32>> {
+        let (network, weights, law) = (&self.network, &self.weights, &self.sample.law);
         let (table, mut slopes) =
             (Table::new(features, features.len())?, vec![0.0; features.len()]);
-        let mut mean = |_, outputs: &mut [f32]| f64::from(law.differentiate_mean(outputs));
+        let (backend, mut outcome) = (self.workspace.backend(), Ok(()));
+        let mut mean = |_, outputs: &mut [f32]| {
+            outcome = self.readout.differentiate(backend, law, outputs);
+            0.0
+        };
         let (row, gradients) = (0..1, Gradients { weights: None, inputs: Some(&mut slopes) });
-        let mean = network.backpropagate(
+        network.backpropagate(
             &mut self.workspace,
             weights,
             &table,
@@ -134,19 +163,6 @@ impl Draw {
             &mut mean,
             gradients,
         )?;
-        if clipped(mean as f32, self.clip)? != mean as f32 {
-            slopes.fill(0.0);
-        }
-        Ok(slopes)
+        outcome.map(|()| slopes)
     }
-}
-
-/// A drawn function's value, within the model's bounds if it has any.
-pub(super) fn clipped(output: f32, clip: Option<(f32, f32)>) -> Result<f32> {
-    // Bounds that are far from the targets may themselves be infinite in the network's units.
-    let bounded = clip.map_or(output, |(low, high)| output.clamp(low, high));
-    if !(output.is_finite() && bounded.is_finite()) {
-        return Err(Error::Overflow("in a draw, at a row far outside the data"));
-    }
-    Ok(bounded)
 }

@@ -2,24 +2,27 @@
 
 mod approximation;
 mod chain;
+pub(crate) mod dense;
 mod draw;
 mod predict;
+mod readout;
 mod relevance;
 mod report;
 
 use std::fmt;
-use std::sync::OnceLock;
-
-use heavytail_kernels::Component;
+use std::sync::{Arc, OnceLock};
 
 use crate::base::{Error, Result, check_range};
-use crate::encode::Encoder;
+use crate::data::{Matrix, Real, Support};
+use crate::encode::{Encoder, IMPUTATIONS, View};
 use crate::model::Model;
+use crate::model::likelihood::Component;
 
 pub use approximation::{Approximation, Stop};
 pub(crate) use chain::{Chain, PROBE_ROWS, Sample};
 pub use draw::Draw;
 pub use predict::{Interval, Prediction, Summary};
+use readout::Readout;
 pub(crate) use report::{Counts, DataSummary, History, Method, Report, Settings};
 
 /// Draws of the regression function and its noise, each of equal weight.
@@ -38,7 +41,7 @@ pub struct Posterior {
     pub(crate) pool: Vec<(usize, usize)>,
     pub(crate) checkpoint: Option<Checkpoint>,
     /// Each pooled draw's law, prepared on first use.
-    components: OnceLock<Result<Vec<Component>>>,
+    components: OnceLock<Result<Vec<Arc<dyn Component>>>>,
 }
 
 /// What a sampler needs to go on. Only the release and revision that wrote it can read it.
@@ -60,6 +63,7 @@ impl Posterior {
     }
 
     /// The same chains, with another pool and with a way to continue them.
+    #[cfg(feature = "serde")]
     pub(crate) fn with(self, pool: Vec<(usize, usize)>, checkpoint: Option<Checkpoint>) -> Self {
         Posterior { pool, checkpoint, components: OnceLock::new(), ..self }
     }
@@ -69,20 +73,39 @@ impl Posterior {
         self.pool.iter().map(|&(chain, draw)| &self.chains[chain].samples[draw])
     }
 
-    fn components(&self) -> Result<&[Component]> {
+    fn components(&self) -> Result<&[Arc<dyn Component>]> {
         let prepare = || self.samples().map(|sample| sample.law.component()).collect();
         self.components.get_or_init(prepare).as_deref().map_err(Error::clone)
     }
 
-    /// The bounds of every drawn function, in the network's units.
-    fn clip(&self) -> Option<(f32, f32)> {
-        let encode = |bound: f64| self.encoder.target.apply(bound) as f32;
-        self.model.clip.map(|bound| (encode(-bound), encode(bound)))
+    /// Checks new rows.
+    fn rows<'x>(&self, x: &'x [impl Real]) -> Result<Matrix<'x>> {
+        Matrix::new(x, self.columns(), self.encoder.takes_blanks)
+    }
+
+    /// What each pooled draw sees of a row.
+    fn view(&self, index: usize) -> View {
+        let (chain, draw) = self.pool[index];
+        View {
+            inputs: self.chains[chain].samples[draw].network.inputs(),
+            imputation: index % IMPUTATIONS,
+        }
+    }
+
+    fn readout(&self) -> Readout {
+        let encode = |bound: f64| self.encoder.target.map.apply(bound) as f32;
+        let clip = self.model.clip.map(|bound| (encode(-bound), encode(bound)));
+        Readout { clip, target_sd: self.report.data.target_sd }
     }
 
     /// The number of input columns.
     pub fn columns(&self) -> usize {
-        self.encoder.columns
+        self.encoder.columns()
+    }
+
+    /// The values that the target can take, as found from the data or as stated.
+    pub fn support(&self) -> Support {
+        self.encoder.target.support
     }
 
     /// The number of draws that predictions average over.

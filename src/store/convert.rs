@@ -3,12 +3,13 @@
 use std::borrow::Cow::Borrowed;
 use std::iter::repeat_n;
 
-use heavytail_kernels::{Network, Noise};
+use heavytail_kernels::{self as kernels, Basis, LogisticMixture, Lookup, Network, Noise, Tail};
 
 use super::{Checked, schema};
 use crate::base::decimal::Decimal;
-use crate::encode::{Affine, Encoder, Feature, Transform};
-use crate::model::likelihood::{Law, Student};
+use crate::data::{Support, canonical};
+use crate::encode::{Affine, Coding, Encoder, Feature, Knots, Levels, Target, Transform};
+use crate::model::likelihood::{Law, Mixture, Student};
 use crate::posterior::{
     Chain, Checkpoint, Counts, DataSummary, History, Method, Posterior, Report, Sample, Settings,
 };
@@ -37,13 +38,18 @@ pub(super) fn posterior(
         draws.flat_map(move |(k, draw)| repeat_n((index, k), draw.weight.into()))
     });
     let pool = pool.collect();
-    let chains = chains.into_iter().map(Chain::try_from).collect::<Checked<_>>()?;
+    let encoder = Encoder::from(encoder);
+    encoder.target.support.check().map_err(|error| error.to_string())?;
+    let bases: Vec<Basis> = encoder.bases().map(|(_, basis)| basis).collect();
+    let support = encoder.target.encoded_support();
+    let chains =
+        chains.into_iter().map(|chain| chain.on(&bases, support)).collect::<Checked<_>>()?;
     let checkpoint = resume.map(|schema::Resume { release, revision, words }| Checkpoint {
         release,
         revision,
         words: words.into_owned(),
     });
-    let posterior = Posterior::new(model.into_owned(), encoder.into(), report.into(), chains);
+    let posterior = Posterior::new(model.into_owned(), encoder, report.into(), chains);
     Ok(posterior.with(pool, checkpoint))
 }
 
@@ -64,29 +70,68 @@ impl From<&Encoder> for schema::Encoder {
         let feature = |&Feature { column, transform, standard }: &Feature| {
             let transform = match transform {
                 Transform::Identity => schema::Transform::Identity,
+                Transform::Rank => schema::Transform::Rank,
+                Transform::Blank => schema::Transform::Blank,
                 Transform::Warp(map) => schema::Transform::Warp(map.into()),
                 Transform::Ramp(map) => schema::Transform::Ramp(map.into()),
             };
             schema::Feature { column, transform, standard: standard.into() }
         };
-        let [features, ramps] =
-            [&encoder.features, &encoder.ramps].map(|all| all.iter().map(feature).collect());
-        schema::Encoder { columns: encoder.columns, features, ramps, target: encoder.target.into() }
+        let decimals = |values: &[f64]| values.iter().copied().map(Decimal).collect();
+        let coding = |coding: &Coding| match coding {
+            Coding::Number(Knots { knots, imputations }) => schema::Coding::Number {
+                knots: decimals(knots),
+                imputations: decimals(imputations),
+            },
+            Coding::Category(Levels(codes)) => schema::Coding::Category(decimals(codes)),
+        };
+        let Target { map, support: Support { low, high, step }, origin, open } = encoder.target;
+        let support = [low, high, step, Some(origin)].map(|own| Decimal(own.unwrap_or(f64::NAN)));
+        schema::Encoder {
+            columns: encoder.codings.iter().map(coding).collect(),
+            features: encoder.features.iter().map(feature).collect(),
+            takes_blanks: encoder.takes_blanks,
+            target: map.into(),
+            support,
+            open: open.map(|side| side == Tail::Upper),
+        }
     }
 }
 
 impl From<schema::Encoder> for Encoder {
-    fn from(schema::Encoder { columns, features, ramps, target }: schema::Encoder) -> Self {
+    fn from(
+        schema::Encoder { columns, features, takes_blanks, target, support, open }: schema::Encoder,
+    ) -> Self {
         let feature = |schema::Feature { column, transform, standard }| {
             let transform = match transform {
                 schema::Transform::Identity => Transform::Identity,
+                schema::Transform::Rank => Transform::Rank,
+                schema::Transform::Blank => Transform::Blank,
                 schema::Transform::Warp(map) => Transform::Warp(map.into()),
                 schema::Transform::Ramp(map) => Transform::Ramp(map.into()),
             };
             Feature { column, transform, standard: standard.into() }
         };
-        let [features, ramps] = [features, ramps].map(|all| all.into_iter().map(feature).collect());
-        Encoder { columns, features, ramps, target: target.into() }
+        let doubles =
+            |values: Vec<Decimal>| values.into_iter().map(|own| canonical(own.0)).collect();
+        let coding = |coding| match coding {
+            schema::Coding::Number { knots, imputations } => {
+                Coding::Number(Knots { knots: doubles(knots), imputations: doubles(imputations) })
+            }
+            schema::Coding::Category(codes) => Coding::Category(Levels(doubles(codes))),
+        };
+        let (codings, features) = (
+            columns.into_iter().map(coding).collect(),
+            features.into_iter().map(feature).collect(),
+        );
+        let [low, high, step, _] = support.map(|own| Some(own.0).filter(|value| !value.is_nan()));
+        let target = Target {
+            map: target.into(),
+            support: Support { low, high, step },
+            origin: support[3].0,
+            open: open.map(|upper| if upper { Tail::Upper } else { Tail::Lower }),
+        };
+        Encoder { codings, features, takes_blanks, target }
     }
 }
 
@@ -142,6 +187,7 @@ impl<'a> From<&'a Chain> for schema::Chain<'a> {
         let draw = |sample: &'a Sample| schema::Draw {
             weight: 0,
             widths: Borrowed(sample.network.widths()),
+            lookup_width: sample.network.lookup().map_or(0, Lookup::outputs),
             weights: Borrowed(&sample.weights),
             law: sample.law.into(),
             log_likelihood: Decimal(sample.log_likelihood),
@@ -152,10 +198,9 @@ impl<'a> From<&'a Chain> for schema::Chain<'a> {
     }
 }
 
-impl TryFrom<schema::Chain<'_>> for Chain {
-    type Error = String;
-
-    fn try_from(schema::Chain { number, rival, history, draws }: schema::Chain) -> Checked<Self> {
+impl schema::Chain<'_> {
+    fn on(self, bases: &[Basis], support: kernels::Support) -> Checked<Chain> {
+        let schema::Chain { number, rival, history, draws } = self;
         let history = match history {
             schema::History::Sampled { blow_ups, rejections, trajectories } => {
                 History::Sampled(Counts { blow_ups, rejections, trajectories })
@@ -166,9 +211,9 @@ impl TryFrom<schema::Chain<'_>> for Chain {
         let sample = |(index, draw): (usize, schema::Draw)| {
             let place = |error| format!("in chain {number}, draw {index}, {error}");
             Ok(Sample {
-                network: Network::new(&draw.widths).map_err(place)?,
+                network: network(&draw, bases).map_err(place)?,
                 weights: draw.weights.into_owned(),
-                law: draw.law.into(),
+                law: draw.law.on(support),
                 log_likelihood: draw.log_likelihood.0,
                 probes: draw.probes.into_owned(),
             })
@@ -185,17 +230,45 @@ impl From<Law> for schema::Law {
                 let [ln_scale, floor, dof, skew] = [ln_scale, floor, dof, skew].map(Decimal);
                 schema::Law::Student { ln_scale, floor, dof, skew }
             }
+            Law::Mixture(Mixture { law, ranges, span }) => {
+                let [ln_scale, floor] = [law.ln_scale, law.floor].map(Decimal);
+                let [offsets, widths, logits] =
+                    [law.offsets, law.widths, law.logits].map(|pair| pair.map(Decimal));
+                schema::Law::Mixture { ln_scale, floor, offsets, widths, logits, ranges, span }
+            }
         }
     }
 }
 
-impl From<schema::Law> for Law {
-    fn from(law: schema::Law) -> Self {
-        match law {
+impl schema::Law {
+    pub(super) fn on(self, support: kernels::Support) -> Law {
+        match self {
             schema::Law::Student { ln_scale, floor, dof, skew } => {
                 let [ln_scale, floor, dof, skew] = [ln_scale, floor, dof, skew].map(|own| own.0);
                 Law::Student(Student(Noise { ln_scale, floor, dof, skew }))
             }
+            schema::Law::Mixture { ln_scale, floor, offsets, widths, logits, ranges, span } => {
+                let [offsets, widths, logits] =
+                    [offsets, widths, logits].map(|pair| pair.map(|own| own.0));
+                let law = LogisticMixture {
+                    ln_scale: ln_scale.0,
+                    floor: floor.0,
+                    offsets,
+                    widths,
+                    logits,
+                    support,
+                };
+                Law::Mixture(Mixture { law, ranges, span })
+            }
         }
+    }
+}
+
+fn network(draw: &schema::Draw, bases: &[Basis]) -> Result<Network, kernels::Error> {
+    let dense = Network::new(&draw.widths)?;
+    if bases.is_empty() {
+        Ok(dense)
+    } else {
+        dense.with_lookup(Lookup::new(bases, draw.lookup_width)?)
     }
 }

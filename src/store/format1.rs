@@ -135,6 +135,9 @@ pub(super) fn migrate(
     if candidates == 0 || !pooled.is_sorted_by(|a, b| a < b) {
         return Err("the pool is invalid".into());
     }
+    if origin.scaling.columns > origin.scaling.features.len() {
+        return Err("the number of columns is invalid".into());
+    }
     let is_finished = |chain: &Chain| match &chain.state {
         State::Unstarted => false,
         State::Sampling(_) => chain.samples.len() == settings.draws,
@@ -176,9 +179,17 @@ impl Scaling {
             };
             schema::Feature { column, transform, standard: affine(standard) }
         };
-        let [features, ramps] =
-            [self.features, self.ramps].map(|all| all.into_iter().map(feature).collect());
-        schema::Encoder { columns: self.columns, features, ramps, target: affine(self.target) }
+        let features = self.features.into_iter().chain(self.ramps).map(feature).collect();
+        let number = |_| schema::Coding::Number { knots: Vec::new(), imputations: Vec::new() };
+        let support = [f64::NAN, f64::NAN, f64::NAN, 0.0].map(Decimal);
+        schema::Encoder {
+            columns: (0..self.columns).map(number).collect(),
+            features,
+            takes_blanks: false,
+            target: affine(self.target),
+            support,
+            open: None,
+        }
     }
 }
 
@@ -193,11 +204,12 @@ impl Chain {
         };
         let draw = |Sample { widths, weights, noise, log_likelihood, probes }| schema::Draw {
             weight: 0,
+            lookup_width: 0,
+            probes: Owned(noise.probes(&probes, widths.last() == Some(&2))),
             widths: Owned(widths),
             weights: Owned(weights),
             law: noise.migrate(),
             log_likelihood,
-            probes: Owned(probes),
         };
         let draws = self.samples.into_iter().map(draw).collect();
         schema::Chain { number: self.number, rival: self.number % candidates, history, draws }
@@ -205,16 +217,30 @@ impl Chain {
 }
 
 impl NoiseLaw {
-    fn migrate(self) -> schema::Law {
-        let natural = match self {
+    /// The log scale, the floor, the degrees of freedom and the skew.
+    fn natural(&self) -> [f64; 4] {
+        match *self {
             NoiseLaw::Known(sd) => [sd.0.ln(), 0.0, f64::INFINITY, 0.0],
             NoiseLaw::Learned { floor, free: [ln_scale, tail, skew], gaussian } => {
                 let shape = (2.0 + tail.0.min(13.0).exp(), 1.5 * skew.0.tanh());
                 let (dof, skew) = if gaussian { (f64::INFINITY, 0.0) } else { shape };
                 [ln_scale.0.clamp(-40.0, 40.0), floor.0, dof, skew]
             }
-        };
-        let [ln_scale, floor, dof, skew] = natural.map(Decimal);
+        }
+    }
+
+    fn migrate(self) -> schema::Law {
+        let [ln_scale, floor, dof, skew] = self.natural().map(Decimal);
         schema::Law::Student { ln_scale, floor, dof, skew }
+    }
+
+    /// The means in `outputs` and then the noise's scales, which that release judged a fit by.
+    fn probes(&self, outputs: &[f32], varying: bool) -> Vec<f32> {
+        let ([ln_scale, floor, ..], rows) =
+            (self.natural(), outputs.len() / (1 + usize::from(varying)));
+        let g = |row: usize| outputs.get(rows + row).map_or(0.0, |&g| f64::from(g));
+        let scales =
+            (0..rows).map(|row| (floor + (ln_scale + g(row)).clamp(-40.0, 40.0).exp()) as f32);
+        outputs[..rows].iter().copied().chain(scales).collect()
     }
 }

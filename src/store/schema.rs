@@ -28,10 +28,20 @@ pub(super) struct Resume<'a> {
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Encoder {
-    pub columns: usize,
+    pub columns: Vec<Coding>,
     pub features: Vec<Feature>,
-    pub ramps: Vec<Feature>,
+    pub takes_blanks: bool,
     pub target: Affine,
+    /// The lower bound, the upper bound and the step, or NaN for none; and a point of the grid.
+    pub support: [Decimal; 4],
+    /// Whether the open bound is the upper one, if there is one.
+    pub open: Option<bool>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) enum Coding {
+    Number { knots: Vec<Decimal>, imputations: Vec<Decimal> },
+    Category(Vec<Decimal>),
 }
 
 /// The centre and the scale.
@@ -47,6 +57,8 @@ pub(super) struct Feature {
 #[derive(Serialize, Deserialize)]
 pub(super) enum Transform {
     Identity,
+    Rank,
+    Blank,
     Warp(Affine),
     Ramp(Affine),
 }
@@ -93,13 +105,30 @@ pub(super) struct Draw<'a> {
     /// The number of times that it counts in a prediction.
     pub weight: u8,
     pub widths: Cow<'a, [usize]>,
+    /// The units that the look-up layer feeds, or 0 if the encoder has no basis.
+    pub lookup_width: usize,
     pub weights: Cow<'a, [f32]>,
     pub law: Law,
     pub log_likelihood: Decimal,
+    /// The target's mean at up to 32 training rows, and then its standard deviation.
     pub probes: Cow<'a, [f32]>,
 }
 
 #[derive(Serialize, Deserialize)]
 pub(super) enum Law {
-    Student { ln_scale: Decimal, floor: Decimal, dof: Decimal, skew: Decimal },
+    Student {
+        ln_scale: Decimal,
+        floor: Decimal,
+        dof: Decimal,
+        skew: Decimal,
+    },
+    Mixture {
+        ln_scale: Decimal,
+        floor: Decimal,
+        offsets: [Decimal; 2],
+        widths: [Decimal; 2],
+        logits: [Decimal; 2],
+        ranges: [[f32; 2]; 4],
+        span: f32,
+    },
 }

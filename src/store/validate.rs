@@ -7,7 +7,7 @@ use heavytail_kernels::Network;
 
 use super::Checked;
 use crate::data::MAX_COLUMNS;
-use crate::encode::{Affine, Encoder, Transform};
+use crate::encode::{Affine, Coding, Encoder, IMPUTATIONS, Knots, Levels, Transform};
 use crate::posterior::{
     Approximation, Chain, History, Method, PROBE_ROWS, Posterior, Report, Sample,
 };
@@ -26,18 +26,33 @@ pub(super) fn validate(posterior: &Posterior) -> Checked {
 
 fn check_encoder(encoder: &Encoder) -> Checked {
     let is_sound = |map: Affine| are_finite(&[map.centre, map.scale]) && map.scale >= 0.0;
-    require((1..=MAX_COLUMNS).contains(&encoder.columns), "the number of columns is invalid")?;
+    require((1..=MAX_COLUMNS).contains(&encoder.columns()), "the number of columns is invalid")?;
     require(!encoder.features.is_empty(), "there are no features")?;
-    for (index, feature) in encoder.leading(encoder.inputs(true)).enumerate() {
+    for (index, coding) in encoder.codings.iter().enumerate() {
+        let ascends = |values: &[f64]| values.is_sorted_by(|a, b| a.total_cmp(b).is_lt());
+        let valid = match coding {
+            Coding::Number(Knots { knots, imputations }) => {
+                ascends(knots)
+                    && are_finite(knots)
+                    && are_finite(imputations)
+                    && [0, IMPUTATIONS].contains(&imputations.len())
+            }
+            Coding::Category(Levels(codes)) => ascends(codes) && !codes.is_empty(),
+        };
+        require(valid, format_args!("column {index} is invalid"))?;
+    }
+    for (index, feature) in encoder.features.iter().enumerate() {
         let valid = match feature.transform {
-            Transform::Identity => true,
+            Transform::Identity | Transform::Rank | Transform::Blank => true,
             Transform::Warp(map) | Transform::Ramp(map) => is_sound(map),
         };
-        let valid = valid && is_sound(feature.standard) && feature.column < encoder.columns;
+        let valid = valid && is_sound(feature.standard) && feature.column < encoder.columns();
         require(valid, format_args!("feature {index} is invalid"))?;
     }
     require(
-        is_sound(encoder.target) && encoder.target.scale > 0.0,
+        is_sound(encoder.target.map)
+            && encoder.target.map.scale > 0.0
+            && encoder.target.origin.is_finite(),
         "the target's scaling is invalid",
     )
 }
@@ -61,7 +76,7 @@ fn check_chain(posterior: &Posterior, chain: &Chain) -> Checked {
             require(counts.rejections <= counts.trajectories, "the sampler's counts are invalid")?;
         }
         (History::Approximated(fitted), Method::Variational) => {
-            check_approximation(&posterior.encoder, fitted)?;
+            check_approximation(fitted)?;
         }
         _ => return Err("the history is another method's".into()),
     }
@@ -72,26 +87,26 @@ fn check_chain(posterior: &Posterior, chain: &Chain) -> Checked {
     require(outputs.is_sorted_by(|a, b| a == b), "the draws differ in their number of outputs")
 }
 
-fn check_approximation(encoder: &Encoder, approximation: &Approximation) -> Checked {
+fn check_approximation(approximation: &Approximation) -> Checked {
     let network = Network::new(approximation.widths()).map_err(|error| error.to_string())?;
-    check_weights(encoder, &network, approximation.locations())?;
-    check_weights(encoder, &network, approximation.ln_scales())?;
+    check_weights(&network, approximation.locations())?;
+    check_weights(&network, approximation.ln_scales())?;
     let valid = approximation.bound().is_finite() && are_finite(approximation.trace());
     require(valid, "the evidence bound is not finite")
 }
 
 fn check_sample(posterior: &Posterior, sample: &Sample) -> Checked {
-    check_weights(&posterior.encoder, &sample.network, &sample.weights)?;
+    let valid = sample.network.inputs() <= posterior.encoder.features.len();
+    require(valid, "the network has too many inputs")?;
+    check_weights(&sample.network, &sample.weights)?;
     require(sample.law.is_valid(sample.network.outputs()), "the noise is invalid")?;
-    let probes = sample.network.outputs() * posterior.report.data.rows.min(PROBE_ROWS);
+    let probes = 2 * posterior.report.data.rows.min(PROBE_ROWS);
     require(sample.probes.len() == probes, "the number of probes is wrong")?;
     require(are_finite(&sample.probes), "a probe is not finite")?;
     require(sample.log_likelihood.is_finite(), "the log likelihood is not finite")
 }
 
-fn check_weights(encoder: &Encoder, network: &Network, weights: &[f32]) -> Checked {
-    let inputs = [false, true].map(|ramped| encoder.inputs(ramped));
-    require(inputs.contains(&network.inputs()), "the network has the wrong number of inputs")?;
+fn check_weights(network: &Network, weights: &[f32]) -> Checked {
     require(weights.len() == network.weights(), "the number of weights is wrong")?;
     require(are_finite(weights), "a weight is not finite")
 }

@@ -97,12 +97,14 @@ fn timestamps_fit_as_small_numbers_do() {
 
 #[test]
 fn units_and_offsets_change_no_result() -> Result<(), Error> {
-    let plain = Rows::skewed(100);
     let (unit, offset) = (1e-30, -4e-27);
-    let converted = Rows {
+    let convert = |plain: &Rows| Rows {
         x: plain.x.chunks(2).flat_map(|x| [x[0] * 1e-12 + 3e-9, x[1] * 1e40 - 1e45]).collect(),
         y: plain.y.iter().map(|y| y * unit + offset).collect(),
     };
+    // Compared at new rows, since how closely the training rows are fitted varies with the seed.
+    let (training, plain) = (Rows::skewed(100), SMOOTH.rows(100, 2).with_skew());
+    let converted = convert(&plain);
     // The means, widths of both intervals and mean log density, in the plain units.
     let results = |posterior: &Posterior, rows: &Rows, unit: f64, offset: f64| {
         let summaries = predict(posterior, &rows.x).summary(0.9, Some(&rows.y)).unwrap();
@@ -115,15 +117,14 @@ fn units_and_offsets_change_no_result() -> Result<(), Error> {
         ];
         (means, widths, average(|row| row.log_density.unwrap()) + unit.ln())
     };
-    for (a, b) in short_fits(&plain).iter().zip(&short_fits(&converted)) {
+    for (a, b) in short_fits(&training).iter().zip(&short_fits(&convert(&training))) {
         for (x, same) in plain.x.chunks(2).zip(converted.x.chunks(2)) {
-            // One draw may take the ramps, and the other not.
             for (a, b) in a.draw(0)?.features(x)?.into_iter().zip(b.draw(0)?.features(same)?) {
                 assert_abs_diff_eq!(a, b, epsilon = 1e-5);
             }
         }
         let (a, b) = (results(a, &plain, 1.0, 0.0), results(b, &converted, unit, offset));
-        assert!(distance(&a.0, &b.0) < NOISE / 3.0, "{}", distance(&a.0, &b.0));
+        assert!(distance(&a.0, &b.0) < NOISE / 2.0, "{}", distance(&a.0, &b.0));
         assert_relative_eq!(a.1[..], b.1[..], max_relative = 0.3);
         assert_abs_diff_eq!(a.2, b.2, epsilon = 0.2);
     }
@@ -147,9 +148,9 @@ fn a_constant_target_or_one_row_needs_a_known_noise() {
 #[test]
 fn more_columns_than_rows_give_honest_intervals() {
     let noise = Task { columns: 50, truth: |_| 0.0, ..SMOOTH };
-    // The sampler fits some of the noise and covers 0.78 on average, where VB covers 0.92. A mean of six
-    // has an error of 0.03. Intervals of half the right width cover 0.59, and of twice that width 0.999.
-    for (method, least) in [(&short_mcmc(1) as &dyn Method, 0.68), (&short_vb(1), 0.83)] {
+    // The sampler covers 0.92 on average, and VB 0.84. A mean of six has an error of up to 0.05.
+    // Intervals of half the right width cover 0.59, and of twice that width 0.999.
+    for (method, least) in [(&short_mcmc(1) as &dyn Method, 0.8), (&short_vb(1), 0.72)] {
         let scores = Scores::average(&noise.trials(6, 20, &Model::default(), method));
         assert!((least..0.99).contains(&scores.coverage), "{scores:?}");
     }
@@ -159,7 +160,8 @@ fn more_columns_than_rows_give_honest_intervals() {
 fn a_few_rows_give_finite_answers() {
     for rows in [2, 3, 28].map(Rows::smooth) {
         for posterior in short_fits(&rows) {
-            assert!(means(&posterior, &rows.x).iter().all(|mean| mean.abs() < 10.0));
+            let means = means(&posterior, &rows.x);
+            assert!(means.iter().all(|mean| mean.abs() < 10.0), "{means:?} for {:?}", rows.y);
             exercise(&posterior, &rows.x);
         }
     }

@@ -49,7 +49,8 @@ fn call_each_method(posterior: &Posterior, x: &[f64], errors: Errors) {
     assert!(!thinned.diagnostics().passed());
 
     if let Some(prediction) = errors.check(posterior.predict(x)) {
-        let targets = &x[..x.len() / posterior.columns()];
+        let first = x[..x.len() / posterior.columns()].iter();
+        let targets = &first.map(|&x| if x.is_nan() { 0.0 } else { x }).collect::<Vec<_>>()[..];
         let summaries = errors.check(prediction.summary(0.9, Some(targets)));
         // A refusal of the targets must not hide the intervals.
         let summaries = summaries.or_else(|| errors.check(prediction.summary(0.9, None)));
@@ -60,6 +61,11 @@ fn call_each_method(posterior: &Posterior, x: &[f64], errors: Errors) {
         }
         errors.check_numbers(prediction.predictive_quantile(1e-20));
         errors.check_numbers(prediction.draws().map(|rows| rows.concat()));
+        errors.check_numbers(prediction.draw_log_densities(targets).map(|rows| rows.concat()));
+        errors.check_numbers(prediction.sd());
+        errors.check_numbers(prediction.observations(1));
+        let chances = errors.check(prediction.cdf(targets)).unwrap_or_default();
+        assert!(chances.iter().all(|chance| (0.0..=1.0).contains(chance)), "{chances:?}");
     }
     errors.check_numbers(thinned.relevance(x));
     if let Some(mut draw) = errors.check(posterior.draw(0)) {

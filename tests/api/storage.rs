@@ -6,8 +6,9 @@ use serde_json::{Value, json};
 use crate::exercise::exercise_damaged;
 use crate::memory::usage;
 use crate::support::*;
+use crate::table::one_draw_of_a_table;
 
-/// Two rival chains, one finished and one in its warm-up, small enough to damage in every place.
+/// Two chains, one finished and one in its warm-up, small enough to damage in every place.
 fn tiny(rows: &Rows) -> Posterior {
     let mcmc = brief_mcmc().chains(2).draws(2).progress(cancel_at(0.85));
     Model::default().hidden_layers(&[1]).sample(&rows.data(), &mcmc).unwrap()
@@ -22,7 +23,8 @@ fn fits() -> Vec<Posterior> {
     let directed = Scales::Directed { delta: 0.05, floor: -190.0 };
     let unfinished = brief_mcmc().chains(3).draws(1).progress(cancel_at(0.55));
     let fits = [
-        Ok(one_bent_draw()),
+        Ok(one_draw_with_hats()),
+        Ok(one_draw_of_a_table().0),
         narrow.clone().sample(&skewed.data(), &unfinished),
         as_given
             .scales(Scales::Constant(-0.0))
@@ -44,7 +46,7 @@ fn fits() -> Vec<Posterior> {
 fn pointers(tree: &Value) -> Vec<String> {
     let children: Vec<(String, &Value)> = match tree {
         Value::Object(fields) => fields.iter().map(|(key, value)| (key.clone(), value)).collect(),
-        Value::Array(items) => (0..3).map(|index| index.to_string()).zip(items).collect(),
+        Value::Array(items) => (0..4).map(|index| index.to_string()).zip(items).collect(),
         _ => Vec::new(),
     };
     let below = children.iter().flat_map(|(key, child)| {
@@ -116,7 +118,11 @@ fn another_format_is_an_error_that_says_so() {
 fn an_inconsistent_file_is_an_error_with_the_place() {
     let posterior = tiny(&Rows::smooth(3));
     for (pointer, value, fault) in [
-        ("/predictor/chains/0/draws/0/law/Student/dof", json!("0"), "chain 0, draw 0, the noise"),
+        (
+            "/predictor/chains/0/draws/0/law/Mixture/widths/0",
+            json!("NaN"),
+            "chain 0, draw 0, the noise",
+        ),
         ("/predictor/chains", json!([]), "no chains"),
         ("/predictor/model/tempering", json!("1.5"), "alpha"),
         ("/predictor/encoder/features/1/column", json!(2), "feature 1"),
@@ -146,7 +152,7 @@ fn a_file_damaged_in_any_field_is_refused_or_harmless() -> Result<(), Error> {
     let sibling = Model::default().hidden_layers(&[1]).sample(&rows.data(), &sibling)?;
     let one_restart = brief_vb().progress(cancel_on_call(1));
     let approximated = small_model().approximate(&Rows::smooth(2).data(), &one_restart)?;
-    for posterior in [sampled, approximated, one_bent_draw()] {
+    for posterior in [sampled, approximated, one_draw_with_hats()] {
         for damaged in damaged_copies(&tree(&posterior)) {
             use_in_every_way(&damaged, &rows, &sibling);
             loaded += 1;
@@ -154,6 +160,24 @@ fn a_file_damaged_in_any_field_is_refused_or_harmless() -> Result<(), Error> {
     }
     assert!(loaded > 100);
     Ok(())
+}
+
+#[test]
+fn a_table_damaged_in_any_field_is_refused_or_harmless() {
+    let (posterior, x) = one_draw_of_a_table();
+    let loaded = damaged_copies(&tree(&posterior)).map(|own| exercise_damaged(&own, &x)).count();
+    assert!(loaded > 100);
+    for (pointer, value, fault) in [
+        ("encoder/columns/1/Category/0", json!("5"), "column 1"),
+        ("encoder/columns/0/Number/imputations", json!(["1"]), "column 0"),
+        ("encoder/columns/1/Category", json!(["1"]), "number of weights"),
+        ("encoder/support/0", json!("21"), "lower bound"),
+        ("encoder/open", json!(true), "chain 0, draw 0, the noise"),
+        ("chains/0/draws/0/lookup_width", json!(2), "chain 0, draw 0"),
+    ] {
+        let damaged = edited(&posterior, &format!("/predictor/{pointer}"), |slot| *slot = value);
+        assert_refused(damaged, &["damaged", fault]);
+    }
 }
 
 #[test]
@@ -294,7 +318,8 @@ fn a_chain_of_another_network_does_not_resume() -> Result<(), Error> {
 #[test]
 fn bounds_that_overflow_give_an_error_and_not_nan() -> Result<(), Error> {
     let rows = Rows::smooth(9);
-    let posterior = small_model().clip(5.0).sample(&rows.data(), &brief_mcmc())?;
+    let posterior =
+        small_model().noise(Noise::Constant).clip(5.0).sample(&rows.data(), &brief_mcmc())?;
     let pointer = "/predictor/encoder/target/0";
     let far = edited(&posterior, pointer, |slot| *slot = json!("1e200")).unwrap();
     assert!(matches!(far.relevance(&rows.x), Err(Error::Overflow(_))));

@@ -24,11 +24,14 @@ impl Rows {
         SMOOTH.rows(rows, 1)
     }
 
-    /// The same, but with the second column so skewed that the default model warps it.
     pub fn skewed(rows: usize) -> Rows {
-        let mut rows = Rows::smooth(rows);
-        rows.x.chunks_mut(2).for_each(|row| row[1] = (8.0 * row[1]).exp());
-        rows
+        Rows::smooth(rows).with_skew()
+    }
+
+    /// Skews the second column so much that the default model also takes its ranks.
+    pub fn with_skew(mut self) -> Rows {
+        self.x.chunks_mut(2).for_each(|row| row[1] = (8.0 * row[1]).exp());
+        self
     }
 }
 
@@ -68,14 +71,9 @@ pub fn short_fits(rows: &Rows) -> [Posterior; 2] {
     [rows.fit(&Model::default(), &short_mcmc(1)), rows.fit(&Model::default(), &short_vb(1))]
 }
 
-/// One draw of the default model, from a network that takes warped columns and ramps.
-pub fn one_bent_draw() -> Posterior {
-    let rows = Rows::skewed(64);
-    let chain = |number| {
-        let mcmc = brief_mcmc().first_chain(number).chains(1).draws(1);
-        Model::default().sample(&rows.data(), &mcmc).unwrap().thin(1).unwrap()
-    };
-    (0..4).map(chain).max_by_key(|fit| fit.draw(0).unwrap().widths()[0]).unwrap()
+/// One draw of the default model, from a network that takes ranks and hats.
+pub fn one_draw_with_hats() -> Posterior {
+    Rows::skewed(20).fit(&Model::default(), &brief_mcmc().chains(1).draws(1)).thin(1).unwrap()
 }
 
 /// A progress callback that cancels once this share of the work is done.

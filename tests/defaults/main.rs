@@ -6,3 +6,5 @@ mod common;
 mod noise;
 mod signal;
 mod support;
+mod tables;
+mod targets;

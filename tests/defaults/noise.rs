@@ -35,7 +35,8 @@ fn the_mean_of_skewed_noise_is_part_of_the_function() {
 #[test]
 fn rounded_targets_are_covered() {
     let task = observed(|_, f, source| (2.0 * (f + 0.25 * source.normal())).round() / 2.0);
-    task.trial(400, &quick()).require(0.1, 0.84..=0.96);
+    // An interval on a grid includes both its ends, so it covers more than its level.
+    task.trial(400, &quick()).require(0.1, 0.88..=0.995);
 }
 
 #[test]
@@ -65,7 +66,6 @@ fn the_mean_of_a_target_with_a_spike_is_found() {
 }
 
 #[test]
-#[ignore = "Student-t noise misses the mean of a long tail"]
 fn the_mean_of_a_lognormal_target_is_found() {
     let observe = |_: &[f64], f, source: &mut Source| f * (1.5 * source.normal() - 1.125).exp();
     let task = Task { columns: 1, truth: |x| (2.0 * x[0]).exp(), observe };

@@ -14,8 +14,8 @@ const SCALE: f64 = 0.3;
 const X: [f64; 4] = [-1.0, -0.3, 0.3, 1.0];
 const PROBES: [f64; 2] = [0.0, 3.0];
 /// The draws that a rank is taken among, and the spacing that makes them nearly independent.
-const DRAWS: usize = 19;
-const SPACING: usize = 6;
+pub const DRAWS: usize = 19;
+pub const SPACING: usize = 6;
 /// The χ² of four degrees of freedom passes this once in 50,000 times.
 const LIMIT: f64 = 27.0;
 /// The χ² that the default sampler's bias may add, for each simulation.
@@ -37,10 +37,14 @@ fn ranks(model: &Model, sampler: Sampler, seed: u64) -> [usize; 2] {
     [0, 1].map(|k| draws[k].iter().step_by(SPACING).filter(|&&draw| draw < f(PROBES[k])).count())
 }
 
-/// Whether the χ² is small at both probes. Its five bins are narrow at the ends, where most errors show.
 fn is_uniform(case: &str, model: &Model, sampler: Sampler, simulations: u64) -> bool {
     let seeds = (0..simulations).map(|index| 2 * index + sampler as u64);
     let ranks: Vec<_> = seeds.map(|seed| ranks(model, sampler, seed)).collect();
+    ranks_are_uniform(case, sampler, &ranks)
+}
+
+/// Whether the χ² is small at both probes. Its five bins are narrow at the ends, where most errors show.
+pub fn ranks_are_uniform(case: &str, sampler: Sampler, ranks: &[[usize; 2]]) -> bool {
     let at_probe = |probe: usize| {
         let term = |bin: std::ops::Range<usize>| {
             let expected = (ranks.len() * bin.len()) as f64 / (DRAWS + 1) as f64;
@@ -51,7 +55,7 @@ fn is_uniform(case: &str, model: &Model, sampler: Sampler, simulations: u64) -> 
     };
     let [inside, outside] = [0, 1].map(at_probe);
     println!("| {case} | {sampler:?} | {inside:.1} | {outside:.1} |");
-    let bias = if sampler == Sampler::Exact { 0.0 } else { BIAS * simulations as f64 };
+    let bias = if sampler == Sampler::Exact { 0.0 } else { BIAS * ranks.len() as f64 };
     inside.max(outside) < LIMIT + bias
 }
 

@@ -1,6 +1,6 @@
 //! Fits that leave out dormant units, against the dense network with prior draws in their place.
 
-use heavytail::{Data, Density, Draw, Scales, paper};
+use heavytail::{Data, Density, Draw, Noise, Scales, paper};
 
 use crate::support::*;
 
@@ -100,6 +100,17 @@ fn prior_draws_in_the_dormant_units_do_not_move_a_fit_under_constant_scales() {
             assert!(gap.abs() < factor * TOLERANCE, "{gap:e} at {x:?}");
         }
     }
+}
+
+/// The outputs that shape the noise are not in the target's units, so its spread is no measure of them.
+#[test]
+fn a_large_target_prunes_no_unit_that_shapes_the_noise() {
+    let data = Data::new(&[0.0, 0.5, 1.0], 1, &[-1e9, 0.0, 2e9]).unwrap();
+    let model = plain(&[2], Density::Gaussian, Scales::Constant(0.0), 1.0).noise(Noise::Adaptive);
+    let mut target = model.log_posterior(&data).unwrap();
+    let mut position = target.start().to_vec();
+    position[..places(target.widths()).count()].fill(0.5);
+    assert_eq!(target.posterior(&[&position]).unwrap().draw(0).unwrap().widths(), [1, 2, 5]);
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use std::f64::consts::TAU;
 
 use approx::{assert_abs_diff_eq, assert_relative_eq};
-use heavytail::{Data, Density, LogPosterior, Model, Noise, Scales, paper};
+use heavytail::{Column, Data, Density, Model, Noise, Scales, Support, paper};
 
 use crate::support::*;
 
@@ -15,20 +15,6 @@ const PRODUCT: Task = Task {
     truth: |x| 3.0 + 4.0 * x[0] * x[1],
     observe: |_, f, source| f + source.normal(),
 };
-
-fn evaluate(target: &mut LogPosterior, position: &[f64]) -> (f64, Vec<f64>) {
-    let mut gradient = vec![f64::NAN; position.len()];
-    (target.evaluate(position, &mut gradient).unwrap(), gradient)
-}
-
-fn slope(mut f: impl FnMut(&[f64]) -> f64, position: &[f64], k: usize, step: f64) -> f64 {
-    let [low, high] = [-step, step].map(|step| {
-        let mut moved = position.to_vec();
-        moved[k] += step;
-        f(&moved)
-    });
-    (high - low) / (2.0 * step)
-}
 
 /// The posterior of equation (6) at α = 0.7 and unit noise, in `f64`.
 struct Formula<'a> {
@@ -121,6 +107,79 @@ fn with_learned_noise_the_gradient_matches_finite_differences() {
         for (k, found) in evaluate(&mut target, &position).1.into_iter().enumerate() {
             let expected = slope(|position| evaluate(&mut target, position).0, &position, k, 2e-3);
             assert_relative_eq!(found, expected, epsilon = 0.01, max_relative = 0.01);
+        }
+    }
+}
+
+/// Hats, a category, blanks, weights, learned scales, five outputs and seven noise coordinates.
+#[test]
+fn the_default_model_s_gradient_matches_finite_differences() {
+    let mut source = Source::new(4);
+    let mut numbers = source.uniforms(24);
+    let mut levels: Vec<_> = (0..24).map(|row| f64::from(row % 3)).collect();
+    let latent = |(x, level): (&f64, &f64)| (6.0 * x).sin() + level + 0.3 * source.normal();
+    let latent: Vec<_> = numbers.iter().zip(&levels).map(latent).collect();
+    let weights: Vec<_> = source.uniforms(24).iter().map(|share| 0.5 + 2.0 * share).collect();
+    (numbers[3], numbers[10], levels[7]) = (f64::NAN, f64::NAN, f64::NAN);
+    let columns = [Column::number(&numbers), Column::category(&levels)];
+
+    for step in [None, Some(0.5)] {
+        let observe = |y: &f64| step.map_or(*y, |step| (y / step).round() * step).max(0.5);
+        let y: Vec<_> = latent.iter().map(observe).collect();
+        let data = Data::table(&columns, &y).unwrap().weights(&weights).unwrap();
+        let data = data.support(Support { low: Some(0.5), high: None, step }).unwrap();
+        let mut target = Model::default().log_posterior(&data).unwrap();
+        let widths = target.widths().to_vec();
+        let (dense, noise) = (places(&widths).count(), target.start().len() - 7);
+        assert_eq!(widths.last(), Some(&5));
+        assert!(noise > dense + 50, "there is no look-up layer");
+
+        // Every unit is active at every row, so that no step crosses a kink.
+        let mut coordinate = |(layer, _, j): (usize, usize, usize)| match (layer, j) {
+            (0, 0) => 3.0,
+            _ if layer == 0 || layer == widths.len() - 2 => source.uniform() - 0.5,
+            _ => 0.2 + 0.3 * source.uniform(),
+        };
+        let mut position: Vec<_> = places(&widths).map(&mut coordinate).collect();
+        position.extend((dense..noise).map(|_| source.uniform() - 0.5));
+        position.extend([-0.5, 0.0, 1.0, 2.0, -3.0, -1.0, -1.0]);
+
+        // The prior's slopes would hide the likelihood's, so they are taken out.
+        let mut prior = Model::default().tempering(1e-30).log_posterior(&data).unwrap();
+        let [whole, of_prior] = [&mut target, &mut prior].map(|own| evaluate(own, &position).1);
+        let mut likelihood = |at: &[f64]| evaluate(&mut target, at).0 - evaluate(&mut prior, at).0;
+        let mut felt = 0;
+        for k in (0..dense).step_by(7).chain(dense..position.len()) {
+            let found = whole[k] - of_prior[k];
+            // Curvature spoils long steps, and rounding short ones.
+            let agrees = |step| {
+                let gap = found - slope(&mut likelihood, &position, k, step);
+                gap.abs() < 1e-3 + 0.02 * found.abs()
+            };
+            assert!([0.03, 0.1, 0.01, 0.003].into_iter().any(agrees), "{k}: {found}");
+            felt += usize::from((dense..noise).contains(&k) && found.abs() > 0.003);
+        }
+        assert!(felt > 10, "the likelihood moves only {felt} lines and scales");
+    }
+}
+
+/// Beyond its cut, a coordinate of the noise moves only the prior.
+#[test]
+fn the_gradient_is_right_where_the_noise_is_cut() {
+    let rows = PRODUCT.rows(30, 4);
+    let cases: [(Noise, &[f64]); 3] = [
+        (Noise::Adaptive, &[0.0, 0.0, 0.0, 1.0, 1.0, 21.0, 22.0]),
+        (Noise::Adaptive, &[40.0, 28.0, 28.0, 1.0, 1.0, 0.0, 0.0]),
+        (Noise::Constant, &[41.0, 14.0, 0.3]),
+    ];
+    for (noise, coordinates) in cases {
+        let model = Model::default().hidden_layers(&[]).scales(Scales::Constant(-1.0));
+        let mut target = model.noise(noise).log_posterior(&rows.data()).unwrap();
+        let first = target.start().len() - coordinates.len();
+        let position = [&vec![0.1; first], coordinates].concat();
+        for (k, found) in evaluate(&mut target, &position).1.into_iter().enumerate().skip(first) {
+            let expected = slope(|position| evaluate(&mut target, position).0, &position, k, 0.02);
+            assert_relative_eq!(found, expected, epsilon = 0.02, max_relative = 0.01);
         }
     }
 }

@@ -11,6 +11,7 @@ mod constant;
 mod dormant;
 mod known;
 mod log_posterior;
+mod mixture;
 mod nuts;
 mod paper;
 mod quadrature;

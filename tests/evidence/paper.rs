@@ -42,7 +42,7 @@ fn bad_settings_are_named() {
     }
 }
 
-/// A guard would hold out rows, and standardising would take these far from where they are.
+/// Standardising would take these far from where they are.
 #[test]
 fn a_fit_of_a_preset_takes_the_data_as_given() {
     let x: Vec<f64> = (0..36).map(|row| 0.9 + f64::from(row) / 360.0).collect();

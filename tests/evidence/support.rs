@@ -2,7 +2,7 @@
 
 use std::f64::consts::{PI, TAU};
 
-use heavytail::{Density, Mcmc, Model, Noise, Posterior, Scales};
+use heavytail::{Density, LogPosterior, Mcmc, Model, Noise, Posterior, Scales};
 
 pub use crate::common::*;
 
@@ -57,12 +57,17 @@ impl Estimate {
 
     /// Of the function at each row of `x`.
     pub fn of_function(posterior: &Posterior, x: &[f64]) -> Vec<Estimate> {
+        Estimate::of_draws(&predict(posterior, x).threads(1).draws().unwrap())
+    }
+
+    /// Of each row's draws, which are in the order of their chains.
+    pub fn of_draws(rows: &[Vec<f64>]) -> Vec<Estimate> {
         let of_row = |draws: &Vec<f64>| {
             let chains = draws.chunks(draws.len() / GROUPS);
             let groups = chains.map(|chain| chain.iter().map(|&value| (value, 1.0)).collect());
             Estimate::of_groups(&groups.collect::<Vec<_>>())
         };
-        predict(posterior, x).threads(1).draws().unwrap().iter().map(of_row).collect()
+        rows.iter().map(of_row).collect()
     }
 }
 
@@ -109,6 +114,21 @@ impl Gaps {
         println!("| {case} | {sampler:?} | {gap:.3} ± {error:.3} | {score:.1} |");
         assert!(self.are_explained(sampler), "{case}, {sampler:?}: {:.3?}", self.0);
     }
+}
+
+pub fn evaluate(target: &mut LogPosterior, position: &[f64]) -> (f64, Vec<f64>) {
+    let mut gradient = vec![f64::NAN; position.len()];
+    (target.evaluate(position, &mut gradient).unwrap(), gradient)
+}
+
+/// The central difference in coordinate `k`.
+pub fn slope(mut f: impl FnMut(&[f64]) -> f64, position: &[f64], k: usize, step: f64) -> f64 {
+    let [low, high] = [-step, step].map(|step| {
+        let mut moved = position.to_vec();
+        moved[k] += step;
+        f(&moved)
+    });
+    (high - low) / (2.0 * step)
 }
 
 /// The Cauchy quantile function.

@@ -22,7 +22,9 @@ fn the_conjugate_posterior_and_its_evidence_are_found_at_every_batch_size() {
         let model = plain(&[]).density(Density::Gaussian).tempering(alpha);
         let evidence = sd.ln() + 0.5 * (mean / sd).powi(2) - alpha * (15.0 + 2.0 * TAU.ln());
         for batch in 1..=5 {
-            let posterior = model.approximate(&data, &at_effort(0.5).batch(batch)).unwrap();
+            // The bound is the best of several estimates, whose error grows as the batch shrinks.
+            let vb = at_effort((2.0 / batch as f64).max(0.5)).batch(batch);
+            let posterior = model.approximate(&data, &vb).unwrap();
             for fit in approximations(&posterior) {
                 let scale = |k: usize| f64::from(fit.ln_scales()[k]).exp();
                 assert_abs_diff_eq!(f64::from(fit.locations()[0]), mean, epsilon = 0.04);

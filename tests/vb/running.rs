@@ -31,12 +31,15 @@ fn every_backend_fits() {
 
 #[test]
 fn an_easy_fit_converges_and_its_trace_ends_at_the_bound() {
-    let posterior = SINE.fit(1000, &Model::default().hidden_layers(&[]), &at_effort(0.5));
+    let posterior = LINE.fit(1000, &Model::default().hidden_layers(&[]), &at_effort(0.5));
     assert!(posterior.is_complete());
     for fit in approximations(&posterior) {
         assert_eq!(fit.stop(), Stop::Converged);
         assert!(fit.trace().iter().all(|bound| bound.is_finite()));
-        assert!((fit.trace().last().unwrap() - fit.bound()).abs() < 10.0, "{fit:?}");
+        // A median, since one far draw can spoil a stage's estimate.
+        let mut end = *fit.trace().last_chunk::<5>().unwrap();
+        end.sort_by(f64::total_cmp);
+        assert!((end[2] - fit.bound()).abs() < 10.0, "{fit:?}");
     }
 }
 

@@ -12,6 +12,6 @@ mod tiling;
 mod weight_gradient_tile;
 
 pub(crate) use packed::{Line, Packed};
-pub(crate) use panel::{Panel, STRIP, Strip, grown, strips_for};
+pub(crate) use panel::{Panel, STRIP, Strip, grown, strips_for, transpose};
 pub(crate) use tiling::pieces;
 pub(crate) use weight_gradient_tile::add_weight_gradient;

@@ -175,7 +175,7 @@ impl<'a> Panel<'a> {
 
 /// Transposes the first `S::LANES` vectors by log₂ `S::LANES` perfect shuffles.
 #[cfg_attr(not(unoptimised), inline(always))]
-fn transpose<S: Isa>(simd: S, mut square: [S::Raw; MAX_LANES]) -> [S::Raw; MAX_LANES] {
+pub(crate) fn transpose<S: Isa>(simd: S, mut square: [S::Raw; MAX_LANES]) -> [S::Raw; MAX_LANES] {
     for _ in 0..S::LANES.ilog2() {
         let before = square;
         for k in 0..S::LANES / 2 {

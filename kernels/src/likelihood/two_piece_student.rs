@@ -14,6 +14,7 @@ use std::ops::Range;
 use super::chebyshev::Chebyshev;
 use super::loss::Loss;
 use super::mixture::{Tail, add_exp, split_outputs};
+use super::observations::Observations;
 use crate::backend::{Backend, dispatch, dispatch_twice};
 use crate::dist::{Density, Family, PreparedDensity, student};
 use crate::error::{Error, check_length, check_range};
@@ -51,6 +52,31 @@ impl Noise {
     /// Gaussian noise of standard deviation `scale`.
     pub fn gaussian(scale: f64) -> Noise {
         Noise { ln_scale: scale.ln(), floor: 0.0, dof: f64::INFINITY, skew: 0.0 }
+    }
+
+    /// Like [`Likelihood::differentiate`], for rows with weights.
+    ///
+    /// # Errors
+    /// If a slice has the wrong length, or a setting is out of range.
+    pub fn differentiate(
+        self,
+        backend: Backend,
+        outputs: &mut [f32],
+        observations: Observations,
+    ) -> Result<Fit, Error> {
+        let Observations { targets, weights, power } = observations;
+        observations.check()?;
+        Likelihood { noise: self, weight: power }.fit(backend, outputs, targets, Some(weights))
+    }
+
+    /// Var w, the variance of an observation in units of s². It is infinite for `dof` up to 2.
+    ///
+    /// # Errors
+    /// If a setting is out of range.
+    pub fn standard_variance(self) -> Result<f64, Error> {
+        // E w² = E z² cosh(3 skew)/cosh(skew), and E z² = ν/(ν − 2).
+        let square = (1.0 - 2.0 / self.dof).max(0.0).recip();
+        Ok(square * (3.0 * self.skew).cosh() / self.skew.cosh() - self.prepare()?.mean.powi(2))
     }
 
     pub(crate) fn prepare(self) -> Result<PreparedNoise, Error> {
@@ -150,11 +176,21 @@ impl Likelihood {
         outputs: &mut [f32],
         targets: &[f32],
     ) -> Result<Fit, Error> {
+        self.fit(backend, outputs, targets, None)
+    }
+
+    fn fit(
+        &self,
+        backend: Backend,
+        outputs: &mut [f32],
+        targets: &[f32],
+        weights: Option<&[f32]>,
+    ) -> Result<Fit, Error> {
         if outputs.len() != targets.len() {
             check_length("outputs", outputs.len(), 2 * targets.len())?;
         }
         let prepared = self.prepare()?;
-        Ok(prepared.fit(&prepared.differentiate(backend, outputs, targets)))
+        Ok(prepared.fit(&prepared.differentiate(backend, outputs, targets, weights)))
     }
 
     pub(crate) fn prepare(&self) -> Result<PreparedLikelihood, Error> {
@@ -170,10 +206,10 @@ pub(crate) struct PreparedLikelihood {
     weight: f64,
 }
 
-/// A number of rows, and the totals of what [`PreparedLikelihood::row`] returns for them.
+/// The weight of some rows, and the weighted totals of what [`PreparedLikelihood::row`] returns for them.
 #[derive(Default)]
 struct Sums {
-    rows: usize,
+    rows: f64,
     totals: [f64; 6],
 }
 
@@ -188,32 +224,50 @@ impl Sums {
 
 impl PreparedLikelihood {
     /// Replaces each of one or two outputs for each target by the derivative in it.
-    fn differentiate(&self, backend: Backend, outputs: &mut [f32], targets: &[f32]) -> Sums {
-        let totals = dispatch!(backend, |simd| self.sweep_rows(simd, outputs, targets));
-        Sums { rows: targets.len(), totals }
+    fn differentiate(
+        &self,
+        backend: Backend,
+        outputs: &mut [f32],
+        targets: &[f32],
+        weights: Option<&[f32]>,
+    ) -> Sums {
+        let [totals @ .., rows] = dispatch!(backend, |simd| match weights {
+            Some(weights) => self.sweep_rows::<_, true>(simd, outputs, [targets, weights]),
+            None => self.sweep_rows::<_, false>(simd, outputs, [targets; 2]),
+        });
+        Sums { rows, totals }
     }
 
-    #[inline(always)]
-    fn sweep_rows<S: Simd>(&self, simd: S, outputs: &mut [f32], targets: &[f32]) -> [f64; 6] {
-        let (means, log_noises) = outputs.split_at_mut(targets.len());
+    /// `reads` are the targets, and their weights or else a placeholder.
+    #[cfg_attr(not(unoptimised), inline(always))]
+    fn sweep_rows<S: Simd, const WEIGHTED: bool>(
+        &self,
+        simd: S,
+        outputs: &mut [f32],
+        reads: [&[f32]; 2],
+    ) -> [f64; 7] {
+        let (means, log_noises) = outputs.split_at_mut(reads[0].len());
         if log_noises.is_empty() {
             let scale = self.scale(simd.splat(0.0));
             sweep(
                 simd,
-                [targets],
+                reads,
                 [means],
                 #[inline(always)]
-                |_, [y], [mean]| self.row(y, mean, scale).0,
+                |_, [y, weight], [mean]| {
+                    self.row(observed::<S, WEIGHTED>(y, weight, *mean), mean, scale).0
+                },
             )
         } else {
             sweep(
                 simd,
-                [targets],
+                reads,
                 [means, log_noises],
                 #[inline(always)]
-                |_, [y], [mean, log_noise]| {
+                |_, [y, weight], [mean, log_noise]| {
+                    let observed = observed::<S, WEIGHTED>(y, weight, *mean);
                     let terms;
-                    (terms, *log_noise) = self.row(y, mean, self.scale(*log_noise));
+                    (terms, *log_noise) = self.row(observed, mean, self.scale(*log_noise));
                     terms
                 },
             )
@@ -233,27 +287,30 @@ impl PreparedLikelihood {
     /// and the derivative in the second output, −(r ∂ln h/∂w + 1) × ∂ln s/∂g.
     ///
     /// The terms are ln h(z) − ln h(0), ln s, that last derivative, ∂ln h/∂w, zψ and |z|ψ, where
-    /// ψ = (ln h)′. Unlike the two derivatives, they are not weighted.
+    /// ψ = (ln h)′. Last comes 1. Each is times the row's `weight`, but unlike the two derivatives
+    /// not times the likelihood's.
     #[inline(always)]
     fn row<S: Simd>(
         &self,
-        y: Lanes<S>,
+        (y, weight): (Lanes<S>, Lanes<S>),
         mean: &mut Lanes<S>,
         [inverse, ln_scale, share]: [Lanes<S>; 3],
-    ) -> ([Lanes<S>; 6], Lanes<S>) {
+    ) -> ([Lanes<S>; 7], Lanes<S>) {
         let residual = (y - *mean) * inverse;
         let (z, side) = self.law.standardise(residual);
         let (value, slope) = self.law.density(z);
+        let slope = slope * weight;
         let by_w = slope * side;
-        let by_scale = -(by_w.mul_add(residual, 1.0) * share);
+        let by_scale = -(by_w.mul_add(residual, weight) * share);
         *mean = (by_w * inverse * -self.weight as f32).flush();
-        let terms = [value, ln_scale, by_scale, by_w, slope * z, slope * z.abs()];
+        let terms =
+            [value * weight, ln_scale * weight, by_scale, by_w, slope * z, slope * z.abs(), weight];
         (terms, (by_scale * self.weight as f32).flush())
     }
 
     fn log_likelihood(&self, sums: &Sums) -> f64 {
         let Sums { rows, totals: [value, ln_scale, ..] } = *sums;
-        self.weight * (value - ln_scale + rows as f64 * self.law.ln_peak)
+        self.weight * (value - ln_scale + rows * self.law.ln_peak)
     }
 
     /// With ψ = (ln h)′ and c = ln h(0), a row's derivatives are
@@ -263,7 +320,7 @@ impl PreparedLikelihood {
     /// ∂/∂skew = ∂ln h/∂w × ∂E w/∂skew − |z|ψ − tanh skew
     /// ```
     fn fit(&self, sums: &Sums) -> Fit {
-        let (rows, [value, _, by_scale, by_w, z_psi, abs_z_psi]) = (sums.rows as f64, sums.totals);
+        let (rows, [value, _, by_scale, by_w, z_psi, abs_z_psi]) = (sums.rows, sums.totals);
         let PreparedNoise { noise: Noise { dof, .. }, density, mean, mean_slope, tanh, .. } =
             self.law;
         let by_dof = match density.family {
@@ -280,6 +337,16 @@ impl PreparedLikelihood {
             noise_gradient: [by_scale, by_dof, by_skew].map(|slope| self.weight * slope),
         }
     }
+}
+
+/// A row's target and weight. A row of weight 0 is put on its mean, so that its terms are finite.
+#[inline(always)]
+fn observed<S: Simd, const WEIGHTED: bool>(
+    y: Lanes<S>,
+    weight: Lanes<S>,
+    mean: Lanes<S>,
+) -> (Lanes<S>, Lanes<S>) {
+    if WEIGHTED { (weight.abs().gt(0.0).select(y, mean), weight) } else { (y, y.simd.splat(1.0)) }
 }
 
 /// A [`Likelihood`] of one target for each row of a table, as a [`Loss`].
@@ -312,7 +379,7 @@ impl<'a> StudentLoss<'a> {
 
 impl Loss for StudentLoss<'_> {
     fn differentiate(&mut self, rows: Range<usize>, outputs: &mut [f32]) -> Result<f64, Error> {
-        let block = self.likelihood.differentiate(self.backend, outputs, &self.targets[rows]);
+        let block = self.likelihood.differentiate(self.backend, outputs, &self.targets[rows], None);
         self.sums.add(&block);
         Ok(self.likelihood.log_likelihood(&block))
     }

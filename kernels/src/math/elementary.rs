@@ -100,6 +100,19 @@ impl<S: Simd> Lanes<S> {
         power.mul_add(rest, power)
     }
 
+    /// [`exp`](Self::exp) for |x| ≤ 87 only, which saves its two limits.
+    #[cfg_attr(not(unoptimised), inline(always))]
+    pub fn exp_in_range(self) -> Self {
+        let (power, rest) = self.exp_parts();
+        power.mul_add(rest, power)
+    }
+
+    /// [`exp`](Self::exp) for x ≤ 87, but 0 below `least`, which is at least −87.
+    #[cfg_attr(not(unoptimised), inline(always))]
+    pub fn exp_from(self, least: f32) -> Self {
+        self.lt(least).select(0.0, self.exp_in_range())
+    }
+
     /// eˣ − 1, within 3e-7, for |x| ≤ 87.
     #[cfg_attr(not(unoptimised), inline(always))]
     pub fn exp_m1(self) -> Self {
@@ -133,8 +146,15 @@ impl<S: Simd> Lanes<S> {
     /// ln x, within 2e-7, for positive normal x only.
     #[cfg_attr(not(unoptimised), inline(always))]
     pub fn ln(self) -> Self {
+        self.ln_over_power_of_two(0)
+    }
+
+    /// ln(x/2ⁿ) for n ≤ 128, as [`ln`](Self::ln), even where x/2ⁿ would underflow.
+    #[cfg_attr(not(unoptimised), inline(always))]
+    pub fn ln_over_power_of_two(self, n: u32) -> Self {
         let octave = self.octave();
-        ((self.bits() - octave).floats() - 1.0).ln_reduced(octave)
+        let reduced = (self.bits() - octave).floats() - 1.0;
+        reduced.ln_reduced(octave - self.simd.word(n << MANTISSA_BITS))
     }
 
     /// ln(1 + x), within 3e-7, for 0 ≤ x ≤ 10³⁷. NaN stays.

@@ -117,6 +117,10 @@ bounds! {
     minus_ln2_times: -22_700.0..=22_700.0, |x| x.minus_ln2_times((*x * LOG2_E).round()),
         |x| x - LN_2 * f64::from((x as f32 * LOG2_E).round_ties_even()), (5e-7, 1.0);
     exp: FINITE, |x| x.exp(), |x| if x < -87.0 { 0.0 } else { x.min(88.0).exp() }, relative(2e-7);
+    exp_from: f32::MIN..=87.0, |x| x.exp_from(-87.0), |x| if x < -87.0 { 0.0 } else { x.exp() },
+        relative(2e-7);
+    ln_over_power_of_two: f32::MIN_POSITIVE..=f32::MAX, |x| x.ln_over_power_of_two(40),
+        |x| (x / 2f64.powi(40)).ln(), relative(2e-7);
     exp_m1: -87.0..=87.0, |x| x.exp_m1(), f64::exp_m1, relative(3e-7);
     sinh: -87.0..=87.0, |x| x.sinh_cosh().0, f64::sinh, relative(4e-7);
     cosh: -87.0..=87.0, |x| x.sinh_cosh().1, f64::cosh, relative(4e-7);

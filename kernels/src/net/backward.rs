@@ -8,6 +8,7 @@
 
 use std::ops::Range;
 
+use super::lookup::Attached;
 use super::table::Table;
 use super::workspace::Workspace;
 use crate::backend::dispatch;
@@ -29,6 +30,7 @@ pub struct Gradients<'a> {
     /// The gradient in the weights is added to this.
     pub weights: Option<&'a mut [f32]>,
     /// The gradient in the inputs is written here: row-major, with the rows in the order given.
+    /// Positions have none.
     pub inputs: Option<&'a mut [f32]>,
 }
 
@@ -95,7 +97,8 @@ impl Network {
         loss: &mut dyn Loss,
         Gradients { weights: mut dweights, inputs: mut dx }: Gradients,
     ) -> Result<f64, Error> {
-        let Workspace { backend, lines, strips, values, .. } = workspace;
+        let Workspace { backend, lines, strips, values, lookup, .. } = workspace;
+        let mut lookup = Attached::new(self, *backend, lookup, weights, table);
         let (outputs, most_rows) = (self.outputs(), MAX_BLOCK_ROWS.min(table.rows()));
         let lines = grown(lines, self.lines(), Line::ZEROS);
         let values = grown(values, outputs * most_rows, 0.0);
@@ -105,24 +108,35 @@ impl Network {
         let strips = grown(strips, kept + 2 * strips_for(most_rows, widest), Strip::ZEROS);
         let (activations, deltas) = strips.split_at_mut(kept);
 
-        dispatch!(backend, |simd| {
+        if let (Some(lookup), Some(_)) = (&mut lookup, &dweights) {
+            lookup.start_gradient();
+        }
+        let total = dispatch!(backend, |simd| {
             self.pack(simd, weights, lines);
             let (mut total, mut rows_done) = (0.0, 0);
             for rows in ranges {
                 for (input, block) in table.blocks(rows, GRADIENT_GROUPS) {
                     let (first, count) = (block.start % STRIP, block.len());
-                    let (hidden, top) = self.forward_keeping(simd, lines, input, activations);
+                    let (hidden, top) = self.forward_keeping(
+                        simd,
+                        lines,
+                        (input, &block),
+                        lookup.as_mut(),
+                        activations,
+                    );
                     let values = &mut values[..outputs * count];
                     for (unit, values) in values.chunks_exact_mut(count).enumerate() {
                         top.read_unit(unit, first, values);
                     }
-                    total += loss.differentiate(block, values)?;
+                    total += loss.differentiate(block.clone(), values)?;
                     if dweights.is_none() && dx.is_none() {
                         continue;
                     }
                     scatter(simd, values, outputs, first..input.rows, deltas);
                     let wanted = (dweights.as_deref_mut(), dx.is_some());
-                    let bottom = self.backward(simd, lines, (input, hidden), deltas, wanted);
+                    let lookup = lookup.as_mut().map(|lookup| (lookup, &block));
+                    let bottom =
+                        self.backward(simd, lines, (input, hidden), lookup, deltas, wanted);
                     if let Some(dx) = &mut dx {
                         bottom.to_rows_from(simd, first, &mut dx[rows_done * input.units..]);
                     }
@@ -130,7 +144,11 @@ impl Network {
                 }
             }
             Ok(total)
-        })
+        });
+        if let (Some(lookup), Some(dweights)) = (&mut lookup, dweights) {
+            lookup.finish_gradient(dweights);
+        }
+        total
     }
 
     /// Takes the output layer's deltas, at the start of `deltas`, back through the layers. Returns
@@ -141,11 +159,12 @@ impl Network {
         simd: S,
         mut lines: &[Line],
         (input, mut hidden): (Panel, &[Strip]),
+        mut lookup: Option<(&mut Attached, &Range<usize>)>,
         deltas: &'a mut [Strip],
         (mut dweights, to_inputs): (Option<&mut [f32]>, bool),
     ) -> Panel<'a> {
         let (mut from, mut to) = deltas.split_at_mut(deltas.len() / 2);
-        let (mut units, mut offset) = (self.outputs(), self.weights);
+        let (mut units, mut offset) = (self.outputs(), self.dense_weights());
         for (index, layer) in self.layers().enumerate().rev() {
             let (own_lines, strips);
             (lines, own_lines) = lines.split_at(lines.len() - layer.lines());
@@ -160,6 +179,9 @@ impl Network {
             };
             if let Some(dweights) = &mut dweights {
                 add_weight_gradient(simd, gates.unwrap_or(input), delta, &mut dweights[offset..]);
+                if let (0, Some((lookup, block))) = (index, &mut lookup) {
+                    lookup.backward(block, delta, dweights);
+                }
             }
             if index > 0 || to_inputs {
                 Packed { layer, lines: own_lines }.backward(simd, delta, gates, to);

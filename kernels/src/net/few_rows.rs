@@ -14,6 +14,8 @@ use crate::shape::{Activation, Network};
 impl Network {
     /// Writes the outputs for one row of inputs. It reads only the weights of units that are on.
     ///
+    /// With a look-up, `x` holds the dense values and then the positions.
+    ///
     /// # Errors
     /// If a slice has the wrong length.
     pub fn predict_row(
@@ -24,10 +26,11 @@ impl Network {
         outputs: &mut [f32],
     ) -> Result<(), Error> {
         check_length("weights", weights.len(), self.weights)?;
-        check_length("the row", x.len(), self.inputs())?;
+        check_length("the row", x.len(), self.inputs() + self.positions())?;
         check_length("outputs", outputs.len(), self.outputs())?;
         let Workspace { backend, values, few, .. } = workspace;
-        let widest = self.widest();
+        let (x, positions) = x.split_at(self.inputs());
+        let (widest, lookup_weights) = (self.widest(), &weights[self.dense_weights()..]);
         let (mut from, mut to) = grown(values, 2 * widest, 0.0).split_at_mut(widest);
         dispatch!(backend, |simd| {
             let mut weights = weights;
@@ -35,7 +38,13 @@ impl Network {
                 let activation = self.activation(index);
                 let x = if index == 0 { x } else { &from[..layer.inputs] };
                 let y = if activation == Activation::Identity { &mut *outputs } else { &mut *to };
-                layer.forward_few(simd, few, weights, (x, 1), activation, y);
+                let lookup = self.lookup().filter(|_| index == 0);
+                let fused = if lookup.is_some() { Activation::Identity } else { activation };
+                layer.forward_few(simd, few, weights, (x, 1), fused, y);
+                if let Some(lookup) = lookup {
+                    let sums = &mut y[..layer.outputs];
+                    lookup.add_to_row(*backend, lookup_weights, positions, sums, activation);
+                }
                 weights = &weights[layer.weights()..];
                 std::mem::swap(&mut from, &mut to);
             }
@@ -43,9 +52,11 @@ impl Network {
         Ok(())
     }
 
+    /// A look-up runs only beside panels.
     pub(super) fn are_few(&self, rows: usize) -> bool {
         let lines = || self.layers().map(|layer| layer.inputs + 1).sum::<usize>();
         rows > 0
+            && self.lookup.is_none()
             && few_rows::are_few(rows, usize::MAX)
             && few_rows::are_few(rows, self.weights / lines())
     }

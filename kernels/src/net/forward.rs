@@ -2,12 +2,13 @@
 
 use std::ops::Range;
 
+use super::lookup::Attached;
 use super::table::Table;
 use super::workspace::Workspace;
 use crate::backend::dispatch;
 use crate::error::{Error, check_length};
 use crate::gemm::{Line, Packed, Panel, STRIP, Strip, grown, strips_for};
-use crate::shape::Network;
+use crate::shape::{Activation, Network};
 use crate::simd::Isa;
 
 impl Network {
@@ -31,9 +32,11 @@ impl Network {
             self.predict_few(workspace, weights, (table, rows), outputs);
             return Ok(());
         }
-        // While the weights fit in the L2 cache, one group at a time keeps activations in L1.
-        let groups = if self.weights < 100_000 { 1 } else { 4 };
-        let Workspace { backend, lines, strips, .. } = workspace;
+        // While the weights fit in the L2 cache, one group at a time keeps activations in L1. A
+        // look-up needs more rows than that to reuse the lines that it brings there.
+        let groups = if self.weights < 100_000 && self.lookup.is_none() { 1 } else { 4 };
+        let Workspace { backend, lines, strips, lookup, .. } = workspace;
+        let mut lookup = Attached::new(self, *backend, lookup, weights, table);
         let lines = grown(lines, self.lines(), Line::ZEROS);
         let panel = strips_for(groups * STRIP, self.widest());
         let (mut from, mut to) = grown(strips, 2 * panel, Strip::ZEROS).split_at_mut(panel);
@@ -44,7 +47,14 @@ impl Network {
                 for (index, layer) in self.layers().enumerate() {
                     let hidden = Panel { strips: from, units: layer.inputs, ..input };
                     let input = if index == 0 { input } else { hidden };
-                    Packed { layer, lines }.forward(simd, input, self.activation(index), to);
+                    let lookup = lookup.as_mut().filter(|_| index == 0);
+                    self.forward_layer(
+                        simd,
+                        (index, Packed { layer, lines }),
+                        (input, &block),
+                        lookup,
+                        to,
+                    );
                     lines = &lines[layer.lines()..];
                     std::mem::swap(&mut from, &mut to);
                 }
@@ -71,13 +81,32 @@ impl Network {
         }
     }
 
+    /// Writes the activations of one layer. A look-up comes between its sums and its ReLU.
+    #[inline(always)]
+    fn forward_layer<S: Isa>(
+        &self,
+        simd: S,
+        (index, packed): (usize, Packed),
+        (input, block): (Panel, &Range<usize>),
+        lookup: Option<&mut Attached>,
+        out: &mut [Strip],
+    ) {
+        let activation = self.activation(index);
+        let fused = if lookup.is_some() { Activation::Identity } else { activation };
+        packed.forward(simd, input, fused, out);
+        if let Some(lookup) = lookup {
+            lookup.forward(block, out, packed.layer.outputs, activation);
+        }
+    }
+
     /// Returns the hidden layers' panels, one after another, and the output layer's.
     #[inline(always)]
     pub(super) fn forward_keeping<'a, S: Isa>(
         &self,
         simd: S,
         mut lines: &[Line],
-        input: Panel,
+        (input, block): (Panel, &Range<usize>),
+        mut lookup: Option<&mut Attached>,
         strips: &'a mut [Strip],
     ) -> (&'a [Strip], Panel<'a>) {
         let (mut start, mut end) = (0, 0);
@@ -88,7 +117,13 @@ impl Network {
                 out[group * (layer.outputs + 1)] = Strip::ONES;
             }
             let from = if index == 0 { input } else { hidden };
-            Packed { layer, lines }.forward(simd, from, self.activation(index), out);
+            self.forward_layer(
+                simd,
+                (index, Packed { layer, lines }),
+                (from, block),
+                lookup.take(),
+                out,
+            );
             lines = &lines[layer.lines()..];
             (start, end) = (end, end + strips_for(input.rows, layer.outputs));
         }

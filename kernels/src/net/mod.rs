@@ -5,6 +5,7 @@ mod batch;
 mod few_rows;
 mod forward;
 mod layer;
+mod lookup;
 mod prune;
 mod table;
 mod workspace;

@@ -11,6 +11,8 @@ use crate::shape::Network;
 use crate::simd::Simd;
 
 /// A network without its dormant units. Reusing one for networks of one shape allocates nothing.
+///
+/// A network with a [`Lookup`](crate::Lookup) is kept whole.
 #[derive(Clone, Debug)]
 pub struct Pruned {
     backend: Backend,
@@ -56,6 +58,10 @@ impl Pruned {
     pub fn prune(&mut self, weights: &[f32], reach: &[f32], tolerance: f32) -> Result<(), Error> {
         check_length("weights", weights.len(), self.full.weights)?;
         check_length("reach", reach.len(), self.full.inputs())?;
+        if self.full.lookup.is_some() {
+            self.weights.copy_from_slice(weights);
+            return Ok(());
+        }
         self.activations[..reach.len()].copy_from_slice(reach);
         dispatch!(self.backend, |simd| {
             self.bound_activations(simd, weights);
@@ -78,6 +84,10 @@ impl Pruned {
     pub fn scatter(&self, pruned: &mut [f32], full: &mut [f32]) -> Result<(), Error> {
         check_length("the pruned gradient", pruned.len(), self.network.weights)?;
         check_length("the full gradient", full.len(), self.full.weights)?;
+        if self.full.lookup.is_some() {
+            full.iter_mut().zip(pruned).for_each(|(sum, value)| *sum += std::mem::take(value));
+            return Ok(());
+        }
         let mut values = pruned.iter_mut();
         for_each_line(&self.full, &self.network, &self.kept, |start, outputs| {
             for (&output, value) in outputs.iter().zip(&mut values) {

@@ -1,5 +1,6 @@
 //! Scratch memory.
 
+use super::lookup;
 use crate::backend::Backend;
 use crate::gemm::{Line, Strip, few_rows};
 
@@ -14,6 +15,7 @@ pub struct Workspace {
     pub(super) strips: Vec<Strip>,
     pub(super) values: Vec<f32>,
     pub(super) few: few_rows::Scratch,
+    pub(super) lookup: lookup::Scratch,
 }
 
 impl Workspace {

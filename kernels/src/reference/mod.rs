@@ -6,10 +6,12 @@
 //! | Kernel | Reference |
 //! |---|---|
 //! | [`Layer`](crate::Layer) | [`forward`], [`backward`] |
+//! | [`Lookup`](crate::Lookup) | [`lookup_forward`], [`lookup_backward`] |
 //! | [`Network`](crate::Network) | [`predict`], [`gradient`], [`backpropagate`] |
 //! | [`Pruned`](crate::Pruned) | [`effects`] |
 //! | [`Likelihood`](crate::Likelihood) | [`log_likelihood`] |
 //! | [`Component`](crate::Component) | [`log_densities`], [`tails`] |
+//! | [`LogisticMixture`](crate::LogisticMixture) | [`MixtureRow`] |
 //! | [`Prior`](crate::Prior) | [`log_prior`] |
 //! | [`Stream`](crate::Stream) | [`words`], [`draw`], and for their law [`cdf`], [`quantile`] |
 //! | [`Particle`](crate::Particle) | [`Coordinate`] |
@@ -25,6 +27,9 @@
 //! ```
 
 mod density;
+mod dual;
+mod logistic;
+mod lookup;
 mod network;
 mod noise;
 mod particle;
@@ -34,6 +39,8 @@ mod variational;
 use crate::limits::NEGLIGIBLE;
 
 pub use density::{cdf, log_prior, quantile};
+pub use logistic::MixtureRow;
+pub use lookup::{lookup_backward, lookup_forward};
 pub use network::{backpropagate, backward, effects, forward, gradient, predict};
 pub use noise::{log_densities, log_likelihood, tails};
 pub use particle::Coordinate;

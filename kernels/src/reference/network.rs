@@ -1,5 +1,8 @@
 //! Layers and networks, on row-major matrices. Negligible values count as zero.
+//!
+//! For a network with a look-up, a row of `x` holds the dense values and then the positions.
 
+use super::lookup::DenseEquivalent;
 use super::{flush, log_likelihood};
 use crate::error::{Error, check_length, check_range};
 use crate::likelihood::{Fit, Likelihood};
@@ -99,6 +102,10 @@ fn transpose(matrix: &[f64], columns: usize) -> Vec<f64> {
 /// # Errors
 /// If a slice has the wrong length.
 pub fn predict(network: &Network, weights: &[f64], x: &[f64]) -> Result<Vec<f64>, Error> {
+    if let Some(lookup) = network.lookup() {
+        let dense = DenseEquivalent::new(network, lookup, weights, x)?;
+        return predict(&dense.network, &dense.weights, &dense.x);
+    }
     let (_, top) = activations(&split(network, weights)?, x)?;
     Ok(transpose(&top, network.outputs()))
 }
@@ -133,6 +140,11 @@ pub fn backpropagate(
     x: &[f64],
     slopes: &[f64],
 ) -> Result<(Vec<f64>, Vec<f64>), Error> {
+    if let Some(lookup) = network.lookup() {
+        let dense = DenseEquivalent::new(network, lookup, weights, x)?;
+        let (dweights, dx) = backpropagate(&dense.network, &dense.weights, &dense.x, slopes)?;
+        return Ok(dense.restore(&dweights, &dx));
+    }
     let layers = split(network, weights)?;
     let (inputs, top) = activations(&layers, x)?;
     check_length("slopes", slopes.len(), top.len())?;
@@ -150,12 +162,17 @@ pub fn backpropagate(
 /// input's magnitude is within its `reach`. The bounds of any set of units add.
 ///
 /// [`Pruned`](crate::Pruned) drops a unit whose bound is at most the tolerance divided by the
-/// number of all units, inputs and outputs included.
+/// number of all units, inputs and outputs included. With a look-up it drops none, and every
+/// bound is infinite.
 ///
 /// # Errors
 /// If a slice has the wrong length.
 pub fn effects(network: &Network, weights: &[f64], reach: &[f64]) -> Result<Vec<Vec<f64>>, Error> {
     check_length("reach", reach.len(), network.inputs())?;
+    if network.lookup().is_some() {
+        let hidden = split(network, weights)?.into_iter().skip(1);
+        return Ok(hidden.map(|(layer, _)| vec![f64::INFINITY; layer.inputs()]).collect());
+    }
     // Past the first layer no input is negative, so only a positive weight can raise a unit.
     let first = network.layers().next().map_or(0, Layer::weights);
     let gain = |(k, &weight): (usize, &f64)| match weight < 0.0 && k >= first {

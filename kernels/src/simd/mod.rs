@@ -27,7 +27,7 @@ mod portable;
 mod token;
 mod twice;
 
-pub(crate) use lanes::{Lanes, Words};
+pub(crate) use lanes::{Lanes, Mask, Words};
 pub(crate) use token::{Token, with_token};
 pub(crate) use twice::Twice;
 
@@ -55,7 +55,7 @@ pub(crate) trait Isa: Simd {
 
 /// A kind of vector. `Raw` holds `f32` lanes, which the `*_words` methods treat as `u32`.
 pub(crate) trait Simd: Copy {
-    type Raw: Copy;
+    type Raw: bytemuck::Pod;
     type Mask: Copy;
 
     const LANES: usize;

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use heavytail_kernels::*;
 
+use crate::logistic::{USUAL, supports};
 use crate::support::T3;
 
 /// The backends that the processor should get, from its own registers.
@@ -83,6 +84,29 @@ fn run_everything(backend: Backend, weight: f32) -> Result<(), Error> {
     component.add_density(backend, &weights, &ones, [&mut out, &mut other])?;
     Prior::new(T3, &[0.0; 110])?.log_density(backend, &weights, &mut out)?;
     Adam::new(backend, &weights).ascend(0.1, &weights, &mut out)?;
+
+    let observations = Observations { targets: &ones[..22], weights: &ones[..22], power: 1.0 };
+    likelihood.noise.differentiate(backend, &mut out[..44], observations)?;
+    for law in supports().into_iter().map(|support| LogisticMixture { support, ..USUAL }) {
+        let (at, first, second) = (&ones[..22], &mut out[..22], &mut other[..22]);
+        law.differentiate(backend, &mut weights.clone(), observations)?;
+        law.differentiate_means(backend, &mut weights.clone(), 22)?;
+        law.means(backend, &weights, first)?;
+        law.variances(backend, &weights, first)?;
+        law.add_tail(backend, &weights, at, Tail::Upper, [first, second])?;
+        law.add_density(backend, &weights, at, [first, second])?;
+    }
+
+    let lookup = Lookup::new(&[Basis::Hats(7), Basis::OneHot(3), Basis::OneHot(97)], 1)?;
+    lookup.forward(&mut workspace, &weights[..107], &ones[..30], &mut out[..10])?;
+    lookup.backward(&mut workspace, &ones[..30], &weights[..10], &mut out[..107])?;
+    let network = Network::new(&[2, 1])?.with_lookup(lookup)?;
+    let mut table = Table::with_positions(2, 3)?;
+    table.extend(&ones[..50])?;
+    let batch = Batch { table: &table, targets: &ones[..10], rows: &[0..4, 4..10] };
+    network.gradient(&mut workspace, &weights, batch, &likelihood, &mut out)?;
+    network.predict(&mut workspace, &weights, &table, 0..10, &mut out[..10])?;
+    network.predict_row(&mut workspace, &weights, &ones[..5], &mut out[..1])?;
 
     let (stream, blend) = (Stream { key: 1, step: 0 }, Blend { velocity: 1.0, force: 1.0 });
     stream.fill(backend, T3, &mut out)?;

@@ -2,6 +2,8 @@
 
 mod backend;
 mod layer;
+mod logistic;
+mod lookup;
 mod loss;
 mod mixture;
 mod network;

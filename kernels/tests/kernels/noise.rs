@@ -107,6 +107,38 @@ proptest! {
     }
 
     #[test]
+    fn a_weight_is_a_count_of_copies(rows in rows(), power in 0.1..100.0) {
+        let (likelihood, len) = (Likelihood { noise: rows.noise, weight: power }, rows.targets.len());
+        let weights: Vec<f32> = (0..len).map(|row| [3.0, 0.0, 1.0, 0.5, 2.0][row % 5]).collect();
+        let mut targets = rows.targets.clone();
+        targets.iter_mut().skip(1).step_by(5).for_each(|unseen| *unseen = f32::NAN);
+        let (mut slopes, mut totals) = (vec![(0.0, 0.0); 2 * len], [(0.0, 0.0); 4]);
+        for (row, weight) in widen(&weights).into_iter().enumerate() {
+            let [by_mean, sums @ ..] = rows.expect(row, |outputs, y| {
+                let (fit, slopes) = reference::log_likelihood(&likelihood, outputs, y).unwrap();
+                let [value, ln_scale, dof, skew] = parts(fit);
+                [slopes[0], value, ln_scale, dof, skew].map(|term| weight * term)
+            });
+            slopes[row] = (by_mean.0, by_mean.1 + 1e-18);
+            slopes[len + row] = (sums[1].0, sums[1].1 + TOLERANCE * power * weight);
+            for (total, (value, bound)) in totals.iter_mut().zip(sums) {
+                *total = (total.0 + value, total.1 + bound + TOLERANCE * power * weight);
+            }
+        }
+        for backend in backends() {
+            let mut outputs = rows.outputs.clone();
+            let observations = Observations { targets: &targets, weights: &weights, power };
+            let fit = rows.noise.differentiate(backend, &mut outputs, observations).unwrap();
+            for (k, (found, &(expected, bound))) in outputs.into_iter().zip(&slopes).enumerate() {
+                assert_near(found, expected, bound, (backend, "output", k));
+            }
+            for (k, (found, (expected, bound))) in parts(fit).into_iter().zip(totals).enumerate() {
+                assert_near(found, expected, bound, (backend, "part", k));
+            }
+        }
+    }
+
+    #[test]
     fn the_reference_matches_finite_differences(
         at in [-2.0..2.0, -1.0..1.0, -1.0..1.0, 1.5..50.0, -1.0..1.0],
         (floor, y, gaussian) in (0.0..1.0, -5.0..5.0, any::<bool>()),
@@ -207,4 +239,19 @@ fn bad_settings_are_errors_that_name_them() {
     for weight in [-1.0, f64::NAN, f64::INFINITY] {
         assert!(refusal(Likelihood { noise: good, weight }).to_string().contains("weight"));
     }
+}
+
+#[test]
+fn the_standard_variance_is_the_integral_of_the_density() {
+    let noise = |dof, skew| Noise { ln_scale: 0.0, floor: 0.0, dof, skew };
+    for noise in [noise(4.0, 0.0), noise(5.0, 0.7), noise(30.0, -1.5), noise(f64::INFINITY, 0.4)] {
+        let density = |y: f64| reference::log_densities(noise, &[0.0], &[y]).unwrap()[0].exp();
+        let expected = integral(|y| y * y * density(y));
+        assert_relative_eq!(noise.standard_variance().unwrap(), expected, max_relative = 1e-6);
+    }
+    assert_eq!(
+        [1.5, 2.0].map(|dof| noise(dof, 0.3).standard_variance()),
+        [const { Ok(f64::INFINITY) }; 2]
+    );
+    assert!(noise(1.0, 0.0).standard_variance().is_err());
 }

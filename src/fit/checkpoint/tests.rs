@@ -39,13 +39,12 @@ fn a_chain_whose_units_are_all_dead_keeps_moving() -> Result<()> {
 
 #[test]
 fn a_state_of_the_wrong_sizes_does_not_resume() {
-    let edits: [fn(&mut Progress); 6] = [
+    let edits: [fn(&mut Progress); 5] = [
         |progress| progress.stage = 0,
         |progress| progress.stage = 1000,
         |progress| progress.state.position.push(0.0),
-        |progress| progress.state.input_log_scales.push(0.0),
         |progress| progress.state.noise.floor = -1.0,
-        |progress| progress.held_out.smoothed.push(0.0),
+        |progress| progress.state.velocity.push(0.0),
     ];
     assert!(resume_after(|_| ()).is_ok());
     for edit in edits {
@@ -67,7 +66,7 @@ fn the_revision_goes_up_with_the_sampler() -> Result<()> {
     );
     let posterior = model.sample(&Data::new(&x, 1, &y)?, &mcmc)?;
     let words = posterior.checkpoint.as_ref().map(|checkpoint| checkpoint.words.len());
-    assert_eq!((REVISION, words), (1, Some(77)));
-    approx::assert_abs_diff_eq!(posterior.draw(3)?.value(&[10.0])?, 0.43606, epsilon = 1e-3);
+    assert_eq!((REVISION, words), (2, Some(87)));
+    approx::assert_abs_diff_eq!(posterior.draw(3)?.value(&[10.0])?, 0.42994, epsilon = 1e-3);
     Ok(())
 }

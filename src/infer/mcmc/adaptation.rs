@@ -7,7 +7,8 @@ use super::schedule::Phase;
 use super::{EnergyError, Window};
 use crate::base::pack::pack_fields;
 
-/// The mean of ΔE² a step and a dimension that the step size aims at.
+/// The mean of ΔE² a step and a dimension that the step size aims at. From 100 dimensions on it
+/// grows, up to tenfold: a large network loses more by slow mixing than by the bias of a step.
 const GOAL: f64 = 1e-4;
 /// A window whose mean is above this has left the posterior.
 const BLOW_UP: f64 = 0.1;
@@ -81,7 +82,7 @@ impl Adaptation {
             // The Metropolis rule sees the error of a whole trajectory, in all dimensions.
             (GOAL.min(0.5 / (dimension * TRAJECTORY as f64)) / mean_square).powf(0.2)
         } else {
-            (GOAL / mean_square).powf(0.125)
+            (GOAL * (dimension / 100.0).clamp(1.0, 10.0) / mean_square).powf(0.125)
         };
         self.step_size = (self.step_size * factor.clamp(0.6, 1.5).powf(gain)).min(dimension.sqrt());
     }

@@ -1,23 +1,29 @@
 //! One chain, stage by stage.
 
-use std::ops::Range;
-
 use heavytail_kernels::Particle;
 
 use super::adjusted::Adjusted;
 use super::schedule::Phase;
 use super::state::State;
 use super::unadjusted::Unadjusted;
-use super::{Adaptation, HeldOut, Integrator, Kernel, Progress, Schedule, slice};
+use super::{Adaptation, Integrator, Kernel, Progress, Schedule};
 use crate::base::{Error, Monitor, Random, Result};
-use crate::density::{Batches, LogDensity, sinh};
-use crate::infer::warmup::{self, Annealer, input_scales};
+use crate::density::{Batches, LogDensity, TrainingSet, sinh};
+use crate::infer::noise;
+use crate::infer::warmup::{self, Annealer};
 use crate::model::Candidate;
-use crate::model::likelihood::NoiseParameters;
+use crate::model::likelihood::Law;
 use crate::posterior::{Chain, Counts, History};
 
 /// Each retry halves the step, so after this many nothing can help.
 const MAX_RETRIES: usize = 40;
+/// The noise scale that the start assumes, in standard deviations of the target. It is small, since a
+/// chain loses detail that the data do not support far sooner than it finds any.
+const FIRST_NOISE: f64 = 0.05;
+/// The share of α that the annealing starts without, if no input explains anything by itself; and the
+/// share of the target's variance that one must explain for α not to be lowered at all.
+const LOWERED: f64 = 0.6;
+const PLAIN_SIGNAL: f64 = 0.8;
 /// Under minibatches, the rows that the noise is redrawn from.
 const NOISE_ROWS: usize = 8192;
 
@@ -30,7 +36,6 @@ pub(crate) struct Sampler<'a> {
 /// What is particular to one stage of one chain.
 struct Stage {
     phase: Phase,
-    held_out: Range<usize>,
     random: Random,
 }
 
@@ -57,77 +62,74 @@ impl Sampler<'_> {
 
     fn start(&mut self, chain: usize) -> Result<Progress> {
         let (candidate, choice) = (self.candidate, &self.density.set.choice);
-        let noise = choice.noise;
-        let scaled_inputs = if choice.learns_input_scales { candidate.network.inputs() } else { 0 };
+        let noise = self.density.set.first_noise();
+        let scale = FIRST_NOISE * self.density.set.summary.target_sd;
+        let law = match choice.family.starting_law(noise.floor, scale) {
+            // A chain lets go of an outlier that it has fitted, but does not find a signal that it lost.
+            Law::Mixture(mixture) => Law::Mixture(mixture.bulk()),
+            Law::Student(_) => choice.family.law(&noise),
+        };
         let mut random = Random::new(self.schedule.seed, chain, 0);
-        let mut batches = self.batches(self.schedule.held_out(chain), &mut random);
-        let (law, rates) = (noise.law(), warmup::falling_rates(0.01, self.schedule.adam_steps));
+        let mut batches = self.batches(&mut random);
+        let rates = warmup::falling_rates(0.01, self.schedule.adam_steps);
         let weights =
             warmup::train(candidate, &mut self.density, &law, &mut batches, rates, &mut random)?;
         let state = State {
             position: sinh::of_weights(&weights, &Annealer(candidate).ln_scales(0.0)),
             velocity: vec![0.0; weights.len()],
             noise,
-            input_log_scales: vec![0.0; scaled_inputs],
         };
         let adaptation = Adaptation::new(weights.len());
-        Ok(Progress { stage: 1, state, adaptation, held_out: HeldOut::default() })
+        Ok(Progress { stage: 1, state, adaptation })
     }
 
     fn advance(&mut self, chain: &mut Chain, progress: &mut Progress) -> Result<()> {
-        let Progress { stage: number, state, adaptation, held_out } = progress;
-        let (phase, rows) = (Phase::of(*number), self.density.set.rows());
-        let stage = &mut Stage {
-            phase,
-            held_out: if phase.holds_rows_out() {
-                self.schedule.held_out(chain.number)
-            } else {
-                rows..rows
-            },
-            random: Random::new(self.schedule.seed, chain.number, *number),
-        };
+        let Progress { stage: number, state, adaptation } = progress;
+        let (phase, random) =
+            (Phase::of(*number), Random::new(self.schedule.seed, chain.number, *number));
+        let stage = &mut Stage { phase, random };
         if let Phase::Anneal { from, to, .. } = phase {
             self.anneal(state, from, to);
         }
+        self.density.tempering = self.tempering(phase);
         let (weights, counts) = self.run_window(stage, state, adaptation)?;
-        if state.noise.dimension() > 0 {
-            self.consult_held_out(stage, &mut state.noise, held_out, &weights)?;
-            self.redraw_noise(stage, &mut state.noise, &weights)?;
-        }
+        let noise_rows = self.schedule.batch.max(NOISE_ROWS);
+        noise::redraw(
+            &mut state.noise,
+            &mut self.density,
+            &weights,
+            noise_rows,
+            &mut stage.random,
+        )?;
         if let (Phase::Draw { .. }, History::Sampled(total)) = (phase, &mut chain.history) {
             *total += counts;
-            chain.samples.push(self.density.sample(&weights, state.noise.law())?);
+            chain
+                .samples
+                .push(self.density.sample(&weights, self.schedule.family.law(&state.noise))?);
         }
         *number += 1;
         Ok(())
     }
 
-    /// The batches of all rows but `held_out`, from a random one on.
-    fn batches(&self, held_out: Range<usize>, random: &mut Random) -> Batches {
-        let rows = self.density.set.rows();
-        let size = self.schedule.batch_size(rows - held_out.len());
-        Batches::new(rows, held_out, size, random.below(rows))
+    /// Under learned scales α starts low, where a start that has fitted the noise cannot hold on to
+    /// it. That also costs true detail, so it is lowered less the more signal the data plainly have.
+    fn tempering(&self, phase: Phase) -> f64 {
+        let TrainingSet { model, choice, summary, .. } = &*self.density.set;
+        let doubt = 1.0 - (summary.signal / (PLAIN_SIGNAL * summary.target_sd.powi(2))).min(1.0);
+        let lowered = if choice.learns_scales { LOWERED * doubt } else { 0.0 };
+        model.tempering * (1.0 - lowered * (1.0 - phase.annealed()))
     }
 
-    fn ln_scales(&self, annealed: f64, state: &State) -> Vec<f32> {
-        let mut ln_scales = Annealer(self.candidate).ln_scales(annealed);
-        input_scales::apply(&state.input_log_scales, &self.candidate.network, &mut ln_scales);
-        ln_scales
+    /// The batches of all rows, from a random one on.
+    fn batches(&self, random: &mut Random) -> Batches {
+        let rows = self.density.set.rows();
+        Batches::new(rows, self.schedule.batch_size(rows), random.below(rows))
     }
 
     /// Moves the position from the scales at one share of the annealing to those at the next.
     fn anneal(&self, state: &mut State, from: f64, to: f64) {
-        let (annealer, before) = (Annealer(self.candidate), self.ln_scales(from, state));
-        if from > 0.0 {
-            let State { position, input_log_scales, .. } = state;
-            input_scales::learn(
-                input_log_scales,
-                self.candidate,
-                &self.density.set.encoder,
-                position,
-            );
-        }
-        let scales = before.into_iter().zip(self.ln_scales(to, state));
+        let annealer = Annealer(self.candidate);
+        let scales = annealer.ln_scales(from).into_iter().zip(annealer.ln_scales(to));
         for (u, (old, new)) in state.position.iter_mut().zip(scales).filter(|(_, (a, b))| a != b) {
             let ln_weight = sinh::ln_ratio(*u) + f64::from(old);
             *u = if annealer.has_tails() && !annealer.puts_to_sleep(ln_weight, new) {
@@ -151,7 +153,7 @@ impl Sampler<'_> {
             Phase::Draw { .. } if exact => &Adjusted,
             _ => &Unadjusted,
         };
-        let ln_scales = self.ln_scales(phase.annealed(), state);
+        let ln_scales = Annealer(self.candidate).ln_scales(phase.annealed());
         if adaptation.mean_squares.is_empty() {
             let unit = (&vec![1.0; ln_scales.len()][..], f32::INFINITY);
             adaptation.prime(&self.integrator(stage, state, &ln_scales, unit)?.finish().squares);
@@ -185,49 +187,8 @@ impl Sampler<'_> {
     ) -> Result<Integrator<'_>> {
         let (backend, prior) = (self.density.backend(), self.candidate.density);
         let particle = Particle::new(backend, prior, ln_scales, position, velocity, metric)?;
-        let batches = self.batches(stage.held_out.clone(), &mut stage.random);
+        let batches = self.batches(&mut stage.random);
         let point = sinh::Point::new(particle, force_limit);
-        Integrator::new(&mut self.density, noise.law(), batches, point)
-    }
-
-    /// Updates the noise's floor, or the chain's scores.
-    fn consult_held_out(
-        &mut self,
-        stage: &Stage,
-        noise: &mut NoiseParameters,
-        held_out: &mut HeldOut,
-        weights: &[f32],
-    ) -> Result<()> {
-        if let Phase::Anneal { reviews_noise: true, .. } = stage.phase {
-            warmup::review_noise(noise, &mut self.density, weights)?;
-        }
-        if stage.held_out.is_empty() {
-            return Ok(());
-        }
-        let outputs = self.density.outputs(weights, stage.held_out.clone())?;
-        let pairs = (&outputs[..], &self.density.set.targets[stage.held_out.clone()]);
-        match stage.phase {
-            Phase::Anneal { to, .. } => {
-                noise.floor = held_out.noise_floor(&self.density, pairs, *noise, to == 1.0)?;
-            }
-            _ => held_out.score(&self.density, pairs, noise.law())?,
-        }
-        Ok(())
-    }
-
-    fn redraw_noise(
-        &mut self,
-        stage: &mut Stage,
-        noise: &mut NoiseParameters,
-        weights: &[f32],
-    ) -> Result<()> {
-        let rows = self.density.set.rows();
-        let fitted = rows - stage.held_out.len();
-        let size = fitted.div_ceil(fitted.div_ceil(self.schedule.batch.max(NOISE_ROWS)));
-        let batch =
-            Batches::new(rows, stage.held_out.clone(), size, stage.random.below(rows)).next();
-        let (mut conditional, rest) = (self.density.noise_conditional(weights, &batch)?, *noise);
-        let log_density = |coordinates| conditional(&NoiseParameters { coordinates, ..rest });
-        slice::sweep(&mut noise.coordinates, log_density, &mut stage.random)
+        Integrator::new(&mut self.density, self.schedule.family.law(noise), batches, point)
     }
 }

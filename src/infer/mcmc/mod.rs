@@ -7,10 +7,8 @@
 mod adaptation;
 mod adjusted;
 mod chain;
-mod held_out;
 mod integrator;
 mod schedule;
-mod slice;
 mod state;
 mod unadjusted;
 
@@ -19,13 +17,12 @@ use crate::posterior::Counts;
 
 use adaptation::Adaptation;
 pub(crate) use chain::Sampler;
-pub(crate) use held_out::HeldOut;
 use integrator::Integrator;
 pub(crate) use schedule::Schedule;
 pub(crate) use state::Progress;
 
 /// Goes up with any change to [`Progress`], or to what a chain does next with it.
-pub(crate) const REVISION: u32 = 1;
+pub(crate) const REVISION: u32 = 2;
 
 /// A Markov kernel on the weights, with the noise and the prior fixed.
 trait Kernel {

@@ -1,26 +1,22 @@
 //! What a chain does when. Stage 0 trains the start, and each later one has a [`Phase`].
 
-use std::ops::Range;
-
 use crate::density::TrainingSet;
-use crate::model::{Candidate, FOLDS};
+use crate::model::Candidate;
+use crate::model::likelihood::Family;
 use crate::posterior::{Method, Settings};
 
-/// The last stage of the annealing, and the first that fits all rows and that keeps a draw.
+/// The last stage of the annealing, and the first that keeps a draw.
 const ANNEALED: usize = 36;
-const SETTLING: usize = 48;
 const DRAWING: usize = 52;
 /// Beyond this many rows, minibatches predict better than full gradients in the same time.
 const MOST_FULL_ROWS: usize = 1536;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Phase {
-    /// The prior's floor falls, and held-out rows guard the noise. Both shares of the annealing are
-    /// from 0 to 1: that of the stage before, and this one's.
-    Anneal { from: f64, to: f64, reviews_noise: bool },
-    /// The held-out rows score the chain.
-    Score,
-    /// They have returned to the fit.
+    /// The prior's floor falls. Both shares of the annealing are from 0 to 1: that of the stage before,
+    /// and this one's.
+    Anneal { from: f64, to: f64 },
+    /// The chain has its true prior, and forgets its start.
     Settle,
     /// The stage ends in a draw.
     Draw { index: usize },
@@ -30,13 +26,10 @@ impl Phase {
     pub fn of(stage: usize) -> Phase {
         match stage {
             DRAWING.. => Phase::Draw { index: stage - DRAWING },
-            SETTLING.. => Phase::Settle,
-            _ if stage > ANNEALED => Phase::Score,
+            _ if stage > ANNEALED => Phase::Settle,
             _ => Phase::Anneal {
                 from: (stage - 1) as f64 / ANNEALED as f64,
                 to: stage as f64 / ANNEALED as f64,
-                // By then the skew has been learned, and there is time to settle again.
-                reviews_noise: [ANNEALED / 3, 2 * ANNEALED / 3].contains(&stage),
             },
         }
     }
@@ -45,13 +38,10 @@ impl Phase {
     pub fn annealed(self) -> f64 {
         if let Phase::Anneal { to, .. } = self { to } else { 1.0 }
     }
-
-    pub fn holds_rows_out(self) -> bool {
-        matches!(self, Phase::Anneal { .. } | Phase::Score)
-    }
 }
 
 pub(crate) struct Schedule {
+    pub(super) family: Family,
     pub(super) seed: u64,
     pub(super) exact: bool,
     pub(super) adam_steps: usize,
@@ -59,13 +49,10 @@ pub(crate) struct Schedule {
     /// The most rows in a gradient.
     pub(super) batch: usize,
     draws: usize,
-    rows: usize,
-    held_out: usize,
-    rivals: usize,
 }
 
 impl Schedule {
-    pub fn new(settings: Settings, set: &TrainingSet, rivals: &[Candidate]) -> Schedule {
+    pub fn new(settings: Settings, set: &TrainingSet, candidate: &Candidate) -> Schedule {
         let (rows, exact) = (set.rows(), settings.method == Method::Adjusted);
         let usual = match rows {
             ..=MOST_FULL_ROWS => rows,
@@ -73,19 +60,17 @@ impl Schedule {
             _ => 512,
         };
         let batch = if exact { rows } else { settings.batch.unwrap_or(usual).min(rows) };
-        let weights = rivals.iter().map(|own| own.network.weights()).fold(0, usize::max);
+        let weights: usize = candidate.network.layers().map(|layer| layer.weights()).sum();
         let (adam_steps, stage_steps) = usual_steps(rows as f64, batch as f64, weights as f64);
         let steps = |usual: f64| (usual * settings.effort).ceil() as usize;
         Schedule {
+            family: set.choice.family,
             seed: settings.seed,
             exact,
             adam_steps: steps(adam_steps).clamp(200, 50_000),
             stage_steps: steps(stage_steps).max(8),
             batch,
             draws: settings.draws,
-            rows,
-            held_out: set.choice.held_out,
-            rivals: rivals.len(),
         }
     }
 
@@ -96,12 +81,6 @@ impl Schedule {
     /// The number of draws that a chain has after so many stages.
     pub(super) fn draws_after(stages: usize) -> usize {
         stages.saturating_sub(DRAWING)
-    }
-
-    /// The rows that a chain holds out in its warm-up. Rivals hold out the same ones.
-    pub(super) fn held_out(&self, chain: usize) -> Range<usize> {
-        let end = self.rows - chain / self.rivals % FOLDS * self.held_out;
-        end - self.held_out..end
     }
 
     /// A batch size that cuts `rows` into nearly equal batches, in whole groups of 64 if possible.
@@ -130,7 +109,7 @@ mod tests {
     fn the_phases_follow_each_other() {
         assert!(matches!(Phase::of(1), Phase::Anneal { from: 0.0, .. }));
         assert!(matches!(Phase::of(ANNEALED), Phase::Anneal { to: 1.0, .. }));
-        let later = [ANNEALED + 1, SETTLING - 1, SETTLING, DRAWING].map(Phase::of);
-        assert_eq!(later, [Phase::Score, Phase::Score, Phase::Settle, Phase::Draw { index: 0 }]);
+        let later = [ANNEALED + 1, DRAWING - 1, DRAWING].map(Phase::of);
+        assert_eq!(later, [Phase::Settle, Phase::Settle, Phase::Draw { index: 0 }]);
     }
 }

@@ -1,9 +1,8 @@
 //! What a chain carries from one stage to the next.
 
-use super::{Adaptation, HeldOut, Schedule};
+use super::{Adaptation, Schedule};
 use crate::base::pack::pack_fields;
 use crate::base::{Error, Result};
-use crate::infer::warmup::input_scales;
 use crate::model::Candidate;
 use crate::model::likelihood::NoiseParameters;
 use crate::posterior::Chain;
@@ -15,8 +14,6 @@ pub(crate) struct State {
     pub position: Vec<f64>,
     pub velocity: Vec<f32>,
     pub noise: NoiseParameters,
-    /// What is added to the ln σ of each input's weights. Empty if the prior is as named.
-    pub input_log_scales: Vec<f32>,
 }
 
 /// A chain that has started.
@@ -26,11 +23,10 @@ pub(crate) struct Progress {
     pub stage: usize,
     pub state: State,
     pub(super) adaptation: Adaptation,
-    pub held_out: HeldOut,
 }
 
-pack_fields!(State { position, velocity, noise, input_log_scales });
-pack_fields!(Progress { stage, state, adaptation, held_out });
+pack_fields!(State { position, velocity, noise });
+pack_fields!(Progress { stage, state, adaptation });
 
 impl Schedule {
     /// Checks that `chain` can go on from `progress`, which a damaged checkpoint need not allow.
@@ -38,10 +34,9 @@ impl Schedule {
         &self,
         chain: &Chain,
         progress: Option<&Progress>,
-        rivals: &[Candidate],
+        candidate: &Candidate,
     ) -> Result<()> {
-        let suits = || progress.is_none_or(|own| own.suits(chain, &rivals[chain.rival], self));
-        let valid = chain.rival == chain.number % rivals.len() && suits();
+        let valid = progress.is_none_or(|own| own.suits(chain, candidate, self));
         let reason = "a chain does not have the network and schedule of its settings";
         valid.then_some(()).ok_or(Error::Mismatch(reason))
     }
@@ -49,18 +44,14 @@ impl Schedule {
 
 impl Progress {
     fn suits(&self, chain: &Chain, candidate: &Candidate, schedule: &Schedule) -> bool {
-        let (Progress { stage, state, adaptation, held_out }, network) = (self, &candidate.network);
-        let is_empty_or = |values: &[f32], len| values.is_empty() || values.len() == len;
+        let (Progress { stage, state, adaptation }, network) = (self, &candidate.network);
         *stage > 0
             && Schedule::draws_after(*stage) == chain.samples.len()
             && chain.samples.iter().all(|sample| sample.network.outputs() == network.outputs())
-            && [state.position.len(), state.velocity.len()] == [network.weights(); 2]
-            && state.noise.law().is_valid(network.outputs())
-            && is_empty_or(&state.input_log_scales, network.inputs())
-            && state.input_log_scales.iter().all(|term| term.abs() <= input_scales::LIMIT)
-            && is_empty_or(&adaptation.mean_squares, network.weights())
+            && [state.position.len(), state.velocity.len()] == [candidate.ln_scales.len(); 2]
+            && schedule.family.law(&state.noise).is_valid(network.outputs())
+            && [0, candidate.ln_scales.len()].contains(&adaptation.mean_squares.len())
             && adaptation.mean_squares.iter().all(|&square| square >= 0.0)
             && adaptation.step_size > 0.0
-            && is_empty_or(&held_out.smoothed, network.outputs() * schedule.held_out(0).len())
     }
 }

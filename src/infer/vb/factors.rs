@@ -1,11 +1,13 @@
 //! The factors of all of a candidate's weights, of which only a part is being optimised.
 
-use heavytail_kernels::{Backend, MeanField, Network, Pruned};
+use heavytail_kernels::{Backend, MeanField, Network, Prior, Pruned};
 
+use super::plan::Plan;
 use crate::base::Result;
 use crate::density::TrainingSet;
 use crate::infer::warmup::Annealer;
-use crate::model::{Candidate, ln_largest_draw};
+use crate::model::hierarchy::Hierarchy;
+use crate::model::{Candidate, Role, ln_largest_draw};
 
 /// A factor starts no wider than this, so that its noise does not undo the start.
 const FIRST_LN_SCALE: f32 = -6.0;
@@ -21,14 +23,13 @@ pub(super) struct Part {
 impl Part {
     pub fn whole(candidate: &Candidate) -> Part {
         let network = candidate.network.clone();
-        Part { indices: (0..network.weights()).collect(), network }
+        Part { indices: (0..candidate.ln_scales.len()).collect(), network }
     }
 
-    /// The units that start awake, without the output for the noise. `core` is their network.
+    /// The units that start awake, whose network is `core`.
     pub fn core(candidate: &Candidate, core: &Network) -> Part {
-        let inside = candidate.awake_places().enumerate().filter(|(_, place)| {
-            place.is_some_and(|place| place.to <= core.widths()[place.layer + 1])
-        });
+        let inside =
+            candidate.roles().enumerate().filter(|(_, role)| !matches!(role, Role::Asleep));
         Part { network: core.clone(), indices: inside.map(|(index, _)| index).collect() }
     }
 
@@ -43,6 +44,9 @@ impl Part {
 
 pub(super) struct Factors<'a> {
     pub candidate: &'a Candidate,
+    hierarchy: &'a Hierarchy,
+    /// asinh ζ of each of its factors, once they are being learned.
+    learned: Option<Vec<f32>>,
     backend: Backend,
     /// μ and ln ς of all weights. Inside the part, those of `field` are newer.
     locations: Vec<f32>,
@@ -56,7 +60,7 @@ pub(super) struct Factors<'a> {
 impl<'a> Factors<'a> {
     /// Narrow factors, around `weights` inside `part` and around 0 outside.
     pub fn new(
-        candidate: &'a Candidate,
+        Plan { candidate, hierarchy, .. }: &'a Plan,
         backend: Backend,
         part: Part,
         weights: &[f32],
@@ -68,7 +72,17 @@ impl<'a> Factors<'a> {
             ln_scales.iter().map(|own| own.min(FIRST_LN_SCALE)).collect();
         let field =
             field(backend, candidate, &part, [&locations, &variational_ln_scales, &ln_scales])?;
-        Ok(Factors { candidate, backend, locations, variational_ln_scales, ln_scales, part, field })
+        Ok(Factors {
+            candidate,
+            hierarchy,
+            learned: None,
+            backend,
+            locations,
+            variational_ln_scales,
+            ln_scales,
+            part,
+            field,
+        })
     }
 
     fn collect(&mut self) {
@@ -81,7 +95,10 @@ impl<'a> Factors<'a> {
     pub fn anneal(&mut self, progress: f64) -> Result<()> {
         self.collect();
         let annealer = Annealer(self.candidate);
-        let lowered = annealer.ln_scales(progress);
+        let mut lowered = annealer.ln_scales(progress);
+        if let Some(learned) = &self.learned {
+            self.hierarchy.add_ln_scales(&self.candidate.network, learned, &mut lowered);
+        }
         for (k, &ln_scale) in lowered.iter().enumerate() {
             let size = self.locations[k].abs();
             // Steps would take far too long to bring down a weight that the data let go of later.
@@ -98,16 +115,46 @@ impl<'a> Factors<'a> {
         Ok(self.field.set(&locations, &variational_ln_scales, &ln_scales)?)
     }
 
-    /// Turns to the units of `part` that started awake and can still move an output. Its other
-    /// weights get their prior, which is the best factor for a weight that the likelihood ignores.
-    pub fn keep_awake(&mut self, part: &Part, set: &TrainingSet) -> Result<()> {
+    /// Fits the learned scales to a draw of the part's weights: a stochastic EM step.
+    pub fn learn_scales(&mut self, draw: &[f32], rows: usize, progress: f64) -> Result<()> {
+        if self.hierarchy.factors() == 0 {
+            return Ok(());
+        }
+        let (network, mut scores) = (&self.part.network, vec![0.0; draw.len()]);
+        let fixed = self.part.gather(&Annealer(self.candidate).ln_scales(progress));
+        let steps = if self.learned.is_none() { 12 } else { 2 };
+        let learned = self.learned.get_or_insert_with(|| vec![0.0; self.hierarchy.factors()]);
+        for _ in 0..steps {
+            let mut ln_scales = fixed.clone();
+            self.hierarchy.add_ln_scales(network, learned, &mut ln_scales);
+            let ln_scales: Vec<f64> = ln_scales.into_iter().map(f64::from).collect();
+            Prior::new(self.candidate.density, &ln_scales)?.log_density(
+                self.backend,
+                draw,
+                &mut scores,
+            )?;
+            // ∂ ln p/∂ ln σ = −θ ∂ ln p/∂θ − 1
+            scores.iter_mut().zip(draw).for_each(|(score, weight)| *score = -*score * weight - 1.0);
+            self.hierarchy.score_step(network, &scores, rows, learned);
+        }
+        self.anneal(progress)
+    }
+
+    /// Turns to those units of the part that can still move an output. Its other weights get their
+    /// prior, which is the best factor for a weight that the likelihood ignores.
+    pub fn keep_awake(&mut self, set: &TrainingSet) -> Result<()> {
+        // A scale that is still being learned may yet bring a unit back.
+        if self.hierarchy.factors() > 0 {
+            return Ok(());
+        }
         self.collect();
+        let part = &self.part.clone();
         let ln_reach = ln_largest_draw(self.candidate.density, self.locations.len() as f64) as f32;
-        let largest = |(k, place): (usize, Option<_>)| {
-            let ln_width = self.variational_ln_scales[k].max(self.ln_scales[k]);
-            place.map_or(0.0, |_| self.locations[k].abs() + (ln_width + ln_reach).exp())
+        let largest = |k: usize| {
+            let ln_scale = self.variational_ln_scales[k].max(self.ln_scales[k]);
+            self.locations[k].abs() + (ln_scale + ln_reach).exp()
         };
-        let magnitudes: Vec<f32> = self.candidate.awake_places().enumerate().map(largest).collect();
+        let magnitudes: Vec<f32> = (0..self.locations.len()).map(largest).collect();
         let mut pruned = Pruned::new(self.backend, &part.network);
         set.prune(&mut pruned, &part.gather(&magnitudes))?;
 

@@ -1,46 +1,32 @@
 //! What the restarts fit, and for how long.
-//!
-//! A first round of scouts tries several networks with constant noise. The second round repeats the
-//! best of them, with and without noise that depends on the input.
 
 use crate::base::Result;
 use crate::density::TrainingSet;
 use crate::infer::Run;
-use crate::model::{Candidate, Design, SCOUTS};
-
-/// From when a second output lets the noise depend on the input. It never does while the prior is
-/// annealed, when it would explain a hard part of the function away as noise.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Varying {
-    Never,
-    /// In time for the hidden units to serve it.
-    Early,
-    /// Only in the cooling, which leaves the function much as it is.
-    Late,
-}
-
-/// The second round in turn: the rank of the scout to follow, and its noise.
-pub(super) const REPEATS: [(usize, Varying); 4] =
-    [(0, Varying::Early), (0, Varying::Never), (0, Varying::Late), (1, Varying::Never)];
+use crate::model::hierarchy::Hierarchy;
+use crate::model::{Candidate, Choice, SCOUTS};
 
 /// What one restart fits.
 pub(super) struct Plan {
+    /// Centred: its learned scales are no parameters, but are fitted by EM.
     pub candidate: Candidate,
-    /// The candidate's units that start awake, with one output. The start trains these.
+    pub hierarchy: Hierarchy,
+    /// The candidate's units that start awake. The start trains these.
     pub core: Candidate,
+    /// The noise scale that the start assumes, in standard deviations of the target.
     pub first_noise: f64,
-    pub varying: Varying,
 }
 
 impl Plan {
-    /// The plan of a restart that follows this scout.
-    pub fn new(set: &TrainingSet, scout: usize, varying: Varying) -> Result<Plan> {
-        let (design, first_noise) = &set.choice.scouts[scout];
-        let varying_noise = varying != Varying::Never && set.choice.noise_may_vary;
-        let candidate = set.candidate(&Design { varying_noise, ..design.clone() })?;
+    pub fn new(set: &TrainingSet, scout: usize) -> Result<Plan> {
+        let (choice, first_noise) = set.choice.scout(&set.model, scout);
+        let centred = |choice: &Choice| {
+            Candidate::new(&set.model, choice, &set.encoder).map(Candidate::centred)
+        };
+        let (candidate, hierarchy) = centred(&choice)?;
         let hidden = candidate.awake[1..candidate.awake.len() - 1].to_vec();
-        let core = set.candidate(&Design { hidden, ..*design })?;
-        Ok(Plan { candidate, core, first_noise: *first_noise, varying })
+        let core = centred(&Choice { hidden, ..choice })?.0;
+        Ok(Plan { candidate, hierarchy, core, first_noise })
     }
 }
 
@@ -49,8 +35,7 @@ pub(super) struct Workload {
     /// The most rows in a step.
     pub batch: usize,
     pub stage_steps: usize,
-    /// The restarts of the second round.
-    pub repeats: usize,
+    pub restarts: usize,
 }
 
 impl Workload {
@@ -60,13 +45,15 @@ impl Workload {
         let batch = 64 * (2.0 * growth.powf(0.3)).round() as usize;
         // A step's cost grows with the inputs, so many of them get fewer steps.
         let step_factor = (16.0 / set.encoder.features.len() as f64).sqrt().clamp(0.25, 1.0);
-        let steps = 200.0 * growth.powf(0.25) * step_factor;
+        // Learned scales settle sooner than a fixed prior wakes its weights.
+        let steps = if set.choice.learns_scales { 100.0 } else { 200.0 };
         // Longer runs alone soon stop paying, so effort above 1 is shared with more restarts.
         let breadth = run.effort.max(1.0).sqrt();
         Workload {
             batch: run.batch.unwrap_or(batch),
-            stage_steps: (steps * run.effort / breadth).max(8.0) as usize,
-            repeats: ((SCOUTS + REPEATS.len()) as f64 * breadth).round() as usize - SCOUTS,
+            stage_steps: (steps * growth.powf(0.25) * step_factor * run.effort / breadth).max(8.0)
+                as usize,
+            restarts: (SCOUTS as f64 * breadth).round() as usize,
         }
     }
 }

@@ -3,23 +3,24 @@
 
 use std::sync::Arc;
 
-use heavytail_kernels::{MeanField, Rates, Stream};
+use heavytail_kernels::{MIN_LN_SCALE, MeanField, Rates, Stream};
 
 use super::Fit;
 use super::factors::{Factors, Part};
-use super::plan::{Plan, Varying, Workload};
+use super::plan::Workload;
 use crate::base::{Error, Monitor, Random, Result, Sorted};
-use crate::density::{Batches, Evaluation, LogDensity, Parameterisation, TrainingSet};
-use crate::infer::warmup;
-use crate::model::Candidate;
+use crate::density::{Batches, LogDensity, Parameterisation, TrainingSet};
+use crate::infer::{noise, warmup};
 use crate::model::likelihood::NoiseParameters;
-use crate::posterior::{Approximation, Stop};
+use crate::posterior::{Approximation, Stop, dense};
 
 /// The number of stages in each phase.
 const STARTING: usize = 50;
 const ANNEALING: usize = 20;
 const MAX_CLIMBING: usize = 30;
 const COOLING: usize = 20;
+/// By this stage of the annealing the factors have widened, so their draws can set the learned scales.
+const FIRST_LEARNING: usize = 3;
 pub(super) const STAGES: usize = STARTING + ANNEALING + MAX_CLIMBING + COOLING;
 
 /// The ELBO has stalled when its median over this many stages is less than [`STALL`] nats a row
@@ -27,20 +28,21 @@ pub(super) const STAGES: usize = STARTING + ANNEALING + MAX_CLIMBING + COOLING;
 /// be at the mercy of one far draw.
 const WINDOW: usize = 5;
 const STALL: f64 = 1e-6;
+/// A window grows to this many steps. In fewer, the noise of the estimates hides a climb.
+const LEAST_STEPS: usize = 150;
 
 /// Adam's first rate in the start, for one hidden layer. So high a rate shakes the function into
 /// few units, each of which can then repay its divergence.
 const START_RATE: f64 = 0.06;
-/// ln(ν − 2) in the start. At its small scale, even this light a tail lets gross outliers go.
-const FIRST_TAIL: f64 = 4.0;
 const LOCATION_RATE: f64 = 0.003;
 const LN_SCALE_RATE: f64 = 0.03;
-const NOISE_RATE: f64 = 0.01;
+/// The rows that the noise is redrawn from after each stage.
+pub(super) const NOISE_ROWS: usize = 4096;
 
 /// A finished restart.
 pub(super) struct Outcome {
     pub number: usize,
-    pub candidate: Candidate,
+    pub field: MeanField,
     pub approximation: Approximation,
     pub noise: NoiseParameters,
     /// The KL divergence from the prior, which the ELBO has already paid.
@@ -57,7 +59,6 @@ pub(super) struct Restart<'a> {
     number: usize,
     set: &'a Arc<TrainingSet>,
     monitor: &'a Monitor<'a>,
-    varying: Varying,
     stage_steps: usize,
     batches: Batches,
     density: LogDensity,
@@ -69,17 +70,17 @@ pub(super) struct Restart<'a> {
 
 impl<'a> Restart<'a> {
     /// Trains the start of the restart with this `number`.
-    pub fn start(fit: &'a Fit, plan: &'a Plan, number: usize) -> Result<Self> {
-        let &Fit { set, run, workload, ref monitor } = fit;
+    pub fn start(fit: &'a Fit, number: usize) -> Result<Self> {
+        let (&Fit { set, run, workload, ref monitor, .. }, plan) = (fit, fit.plan(number));
         let (mut random, rows) = (Random::new(run.seed, number, 0), set.rows());
         let Workload { batch, stage_steps, .. } = workload;
-        let mut batches = Batches::new(rows, rows..rows, batch, random.below(rows));
-        let mut density = LogDensity::new(set, &plan.core.network, run.backend, 1);
+        let mut batches = Batches::new(rows, batch, random.below(rows));
+        let mut density =
+            LogDensity::new(set, (&plan.core.network, &plan.core.hierarchy), run.backend, 1);
 
         // Even a known noise is left out of the start, whose scale is the scout's.
-        let (noise, family) = (set.choice.noise, set.choice.learned_family);
-        let coordinates = [plan.first_noise.ln(), FIRST_TAIL, 0.0];
-        let first_noise = NoiseParameters { family, coordinates, ..noise };
+        let (family, floor) = (set.choice.family, set.choice.noise_floor);
+        let first_noise = plan.first_noise * set.summary.target_sd;
         let depth = (plan.core.network.layers().len() - 1).max(1);
         let rates =
             warmup::falling_rates(START_RATE / depth as f64, STARTING * stage_steps).zip(1..);
@@ -89,7 +90,7 @@ impl<'a> Restart<'a> {
             }
             (!monitor.is_stopped()).then_some(rate)
         });
-        let law = first_noise.law();
+        let law = family.starting_law(floor, first_noise);
         let weights =
             warmup::train(&plan.core, &mut density, &law, &mut batches, rates, &mut random)?;
 
@@ -98,12 +99,11 @@ impl<'a> Restart<'a> {
             number,
             set,
             monitor,
-            varying: plan.varying,
             stage_steps,
             batches,
             density,
-            factors: Factors::new(&plan.candidate, run.backend, part, &weights)?,
-            noise: if noise.dimension() > 0 { first_noise } else { noise },
+            factors: Factors::new(plan, run.backend, part, &weights)?,
+            noise: family.typical(floor, first_noise),
             random,
             trace: Vec::new(),
         })
@@ -116,17 +116,16 @@ impl<'a> Restart<'a> {
         self.factors.widen()?;
         self.renew_density();
         let Estimate { elbo, kl } = self.stage(0.0, 1.0)?;
-        let Factors { candidate, part, field, .. } = self.factors;
+        let Factors { part, field, .. } = self.factors;
         let approximation = Approximation {
-            widths: part.network.widths().to_vec(),
-            locations: field.locations().to_vec(),
-            ln_scales: field.ln_spreads().to_vec(),
+            widths: dense::widths(&part.network),
+            locations: dense::layout(&part.network, field.locations(), 0.0),
+            ln_scales: dense::layout(&part.network, field.ln_spreads(), MIN_LN_SCALE as f32),
             trace: self.trace,
             bound: elbo,
             stop,
         };
-        let (number, candidate) = (self.number, candidate.clone());
-        Ok(Outcome { number, candidate, approximation, noise: self.noise, kl })
+        Ok(Outcome { number: self.number, field, approximation, noise: self.noise, kl })
     }
 
     fn optimise(&mut self) -> Result<Stop> {
@@ -137,18 +136,18 @@ impl<'a> Restart<'a> {
             if !self.advance(1.0, progress.powi(3))? {
                 return Ok(Stop::Cancelled);
             }
+            if stage >= FIRST_LEARNING {
+                self.learn_scales(progress)?;
+            }
         }
-        self.drop_dormant(self.varying == Varying::Early)?;
+        self.drop_dormant()?;
 
         let mut stop = Stop::StepLimit;
         for left in (0..MAX_CLIMBING).rev() {
-            if left + 1 == MAX_CLIMBING || left + 1 + WINDOW == MAX_CLIMBING {
-                let locations = self.factors.field.locations();
-                warmup::review_noise(&mut self.noise, &mut self.density, locations)?;
-            }
             if !self.advance(1.0, 1.0)? {
                 return Ok(Stop::Cancelled);
             }
+            self.learn_scales(1.0)?;
             if self.has_stalled() {
                 self.monitor.advance(left);
                 stop = Stop::Converged;
@@ -157,7 +156,7 @@ impl<'a> Restart<'a> {
         }
 
         self.factors.anneal(1.0)?;
-        self.drop_dormant(true)?;
+        self.drop_dormant()?;
         for left in (1..=COOLING).rev() {
             if !self.advance((left as f64 / COOLING as f64).powi(2), 1.0)? {
                 return Ok(Stop::Cancelled);
@@ -166,25 +165,34 @@ impl<'a> Restart<'a> {
         Ok(stop)
     }
 
-    /// Goes on with the units that are awake, and with the output for the noise if `all_outputs`.
-    fn drop_dormant(&mut self, all_outputs: bool) -> Result<()> {
-        let Factors { candidate, part, .. } = &self.factors;
-        let part = if all_outputs { Part::whole(candidate) } else { part.clone() };
-        self.factors.keep_awake(&part, self.set)?;
+    fn learn_scales(&mut self, progress: f64) -> Result<()> {
+        let mut draw = self.factors.field.locations().to_vec();
+        self.factors.field.draw(self.random.stream(), &mut draw)?;
+        self.factors.learn_scales(&draw, self.set.rows(), progress)
+    }
+
+    fn drop_dormant(&mut self) -> Result<()> {
+        self.factors.keep_awake(self.set)?;
         self.renew_density();
         Ok(())
     }
 
     fn renew_density(&mut self) {
-        self.density =
-            LogDensity::new(self.set, &self.factors.part.network, self.density.backend(), 1);
+        self.density = LogDensity::new(
+            self.set,
+            (&self.factors.part.network, &self.factors.candidate.hierarchy),
+            self.density.backend(),
+            1,
+        );
     }
 
     fn has_stalled(&self) -> bool {
-        self.trace[ANNEALING..].last_chunk::<{ 2 * WINDOW }>().is_some_and(|recent| {
+        let (climbed, window) =
+            (&self.trace[ANNEALING..], WINDOW.max(LEAST_STEPS / self.stage_steps));
+        climbed.rchunks_exact(2 * window).next().is_some_and(|recent| {
             let median = |elbos: &[f64]| Sorted::new(elbos.iter().copied()).quantile(0.5);
-            let gain = median(&recent[WINDOW..]) - median(&recent[..WINDOW]);
-            let steps = (WINDOW * self.stage_steps).min(1000);
+            let gain = median(&recent[window..]) - median(&recent[..window]);
+            let steps = (window * self.stage_steps).min(1000);
             gain < STALL * steps as f64 * self.set.rows() as f64
         })
     }
@@ -204,12 +212,13 @@ impl<'a> Restart<'a> {
     fn stage(&mut self, rate_factor: f64, kl_weight: f64) -> Result<Estimate> {
         let (rows, mut log_likelihoods, mut kls, mut shares) =
             (self.set.rows() as f64, 0.0, 0.0, 0.0);
-        let mut weights = vec![0.0; self.factors.part.network.weights()];
+        let mut weights = vec![0.0; self.factors.field.locations().len()];
         let mut gradient = weights.clone();
         self.factors.field.draw(self.random.stream(), &mut weights)?;
         self.density.plan_pruning(&weights, self.batches.size())?;
         // Few rows leave the factors wide, and their locations further to go.
         let location_rate = LOCATION_RATE * (256.0 / rows).sqrt().max(1.0);
+        let law = self.set.law(&self.noise);
         for _ in 0..self.stage_steps {
             let (batch, share) = self.batches.next_with_share();
             let mut step = Step {
@@ -223,32 +232,19 @@ impl<'a> Restart<'a> {
                 weights: &mut weights,
                 gradient: &mut gradient,
             };
-            let evaluation = self.density.evaluate(&mut step, &self.noise.law(), &batch)?;
+            let evaluation = self.density.evaluate(&mut step, &law, &batch)?;
             let kl = share * -evaluation.log_prior;
             if (evaluation.log_likelihood - kl).is_finite() {
                 log_likelihoods += evaluation.log_likelihood;
                 (kls, shares) = (kls + kl, shares + share);
-                self.move_noise(&evaluation, share, rate_factor);
             }
         }
         if shares == 0.0 {
             return Err(Error::Overflow("in the evidence bound"));
         }
-        let jacobian = self.set.model.tempering * rows * self.set.encoder.target.scale.ln();
+        noise::redraw(&mut self.noise, &mut self.density, &weights, NOISE_ROWS, &mut self.random)?;
+        let jacobian = self.set.model.tempering * self.set.ln_jacobian;
         Ok(Estimate { elbo: (log_likelihoods - kls) / shares - jacobian, kl: kls / shares })
-    }
-
-    /// Moves the point estimate of the noise up its gradient.
-    fn move_noise(&mut self, evaluation: &Evaluation, share: f64, rate_factor: f64) {
-        let (_, gradient) = self.density.noise_terms(&self.noise, evaluation, share);
-        // About the inverse of a row's information on each coordinate.
-        for (k, inverse_information) in [0.5, 10.0, 0.3].into_iter().enumerate() {
-            let slope = gradient[k] / (self.set.rows() as f64 + 10.0);
-            if slope.is_finite() {
-                let step = (inverse_information * slope).clamp(-3.0, 3.0);
-                self.noise.coordinates[k] += NOISE_RATE * rate_factor * step;
-            }
-        }
     }
 }
 

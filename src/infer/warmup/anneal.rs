@@ -2,7 +2,7 @@
 
 use heavytail_kernels::Density;
 
-use crate::model::{ASLEEP, Candidate};
+use crate::model::{ASLEEP, Candidate, Role};
 
 /// The first floor on ln σ.
 const FIRST_FLOOR: f64 = -2.3;
@@ -28,9 +28,11 @@ impl Annealer<'_> {
         } else {
             ASLEEP + (lowest - ASLEEP) * (progress - SLOW_SHARE) / (1.0 - SLOW_SHARE)
         };
-        let raised =
-            |(&own, place): (&f32, Option<_>)| place.map_or(own, |_| own.max(floor as f32));
-        ln_scales.iter().zip(self.0.awake_places()).map(raised).collect()
+        let raised = |(&own, role): (&f32, Role)| match role {
+            Role::Awake(_) | Role::Line { .. } => own.max(floor as f32),
+            Role::Asleep | Role::Factor => own,
+        };
+        ln_scales.iter().zip(self.0.roles()).map(raised).collect()
     }
 
     /// Whether a weight can stay far above its scale, as no Gaussian one can.
@@ -53,7 +55,13 @@ mod tests {
     /// One input and two hidden units, of which the second starts asleep.
     fn candidate(density: Density) -> Candidate {
         let network = Network::new(&[1, 2, 1]).unwrap();
-        Candidate { network, density, ln_scales: vec![-50.0; 7], awake: vec![1, 1, 1] }
+        Candidate {
+            network,
+            hierarchy: Default::default(),
+            density,
+            ln_scales: vec![-50.0; 7],
+            awake: vec![1, 1, 1],
+        }
     }
 
     #[test]

@@ -5,10 +5,7 @@
 //! So the scales start at a floor that then falls, and the data choose the weights that survive.
 
 mod anneal;
-pub(crate) mod input_scales;
-mod lopsided;
 mod start;
 
 pub(crate) use anneal::Annealer;
-pub(crate) use lopsided::review_noise;
 pub(crate) use start::{falling_rates, initial_weights, train};

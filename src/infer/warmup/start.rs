@@ -5,8 +5,8 @@ use heavytail_kernels::{Adam, Backend, Density, Prior};
 use super::Annealer;
 use crate::base::{Error, Random, Result};
 use crate::density::{Batches, LogDensity, Parameterisation};
-use crate::model::Candidate;
 use crate::model::likelihood::Law;
+use crate::model::{Candidate, Role};
 
 /// `steps` rates that fall evenly from `first` towards 0.
 pub(crate) fn falling_rates(first: f64, steps: usize) -> impl Iterator<Item = f32> {
@@ -19,19 +19,23 @@ pub(crate) fn initial_weights(
     backend: Backend,
     random: &mut Random,
 ) -> Result<Vec<f32>> {
-    let mut weights = vec![0.0; candidate.network.weights()];
+    let mut weights = vec![0.0; candidate.ln_scales.len()];
     random.stream().fill(backend, Density::Gaussian, &mut weights)?;
     let last = candidate.network.layers().len() - 1;
-    for (weight, place) in weights.iter_mut().zip(candidate.awake_places()) {
-        *weight = place.map_or(0.0, |place| {
-            let he = *weight * (2.0 / place.inputs as f32).sqrt();
-            match place.layer {
-                _ if place.from == 0 => 0.1 * *weight,
-                layer if layer == last => 0.1 * he,
-                0 => he,
-                _ => 0.25 * he + f32::from(place.from == place.to),
+    for (weight, role) in weights.iter_mut().zip(candidate.roles()) {
+        *weight = match role {
+            _ if shapes_noise(candidate, role) => 0.0,
+            Role::Awake(place) if place.from == 0 => 0.1 * *weight,
+            Role::Awake(place) => {
+                let he = *weight * (2.0 / place.inputs as f32).sqrt();
+                match place.layer {
+                    layer if layer == last => 0.1 * he,
+                    0 => he,
+                    _ => 0.25 * he + f32::from(place.from == place.to),
+                }
             }
-        });
+            Role::Asleep | Role::Line { .. } | Role::Factor => 0.0,
+        };
     }
     Ok(weights)
 }
@@ -48,13 +52,20 @@ pub(crate) fn train(
     let backend = density.backend();
     let ln_scales: Vec<f64> =
         Annealer(candidate).ln_scales(0.0).into_iter().map(f64::from).collect();
-    let places = candidate.awake_places().enumerate();
+    // A mode would have large factors on small weights, whatever the data say.
+    let is_fixed =
+        |role: &Role| matches!(role, Role::Asleep | Role::Factor) || shapes_noise(candidate, *role);
     let mut point = Natural {
         backend,
         prior: Prior::new(candidate.density, &ln_scales)?,
         weights: initial_weights(candidate, backend, random)?,
         gradient: vec![0.0; ln_scales.len()],
-        asleep: places.filter(|(_, place)| place.is_none()).map(|(k, _)| k).collect(),
+        fixed: candidate
+            .roles()
+            .enumerate()
+            .filter(|(_, role)| is_fixed(role))
+            .map(|(k, _)| k)
+            .collect(),
         log_prior: 0.0,
     };
     let mut adam = Adam::new(backend, &point.weights);
@@ -67,13 +78,24 @@ pub(crate) fn train(
     finite.then_some(point.weights).ok_or(Error::Overflow("in the start"))
 }
 
-/// The weights as their own coordinates. Those that start asleep do not move.
+/// Whether a weight leads to a shape output. A start leaves those at 0, or they would explain the
+/// hard parts of the function away as noise, and each outlier too.
+fn shapes_noise(candidate: &Candidate, role: Role) -> bool {
+    let (layer, to) = match role {
+        Role::Awake(place) => (place.layer, place.to),
+        Role::Line { to } => (0, to),
+        Role::Asleep | Role::Factor => return false,
+    };
+    layer + 2 == candidate.awake.len() && to > 1
+}
+
+/// The parameters as their own coordinates, of which some are fixed.
 struct Natural {
     backend: Backend,
     prior: Prior,
     weights: Vec<f32>,
     gradient: Vec<f32>,
-    asleep: Vec<usize>,
+    fixed: Vec<usize>,
     log_prior: f64,
 }
 
@@ -84,7 +106,7 @@ impl Parameterisation for Natural {
     }
 
     fn pull_back(&mut self) -> Result<f64> {
-        self.asleep.iter().for_each(|&k| self.gradient[k] = 0.0);
+        self.fixed.iter().for_each(|&k| self.gradient[k] = 0.0);
         Ok(self.log_prior)
     }
 }

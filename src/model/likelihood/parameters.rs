@@ -2,91 +2,111 @@
 
 use std::f64::consts::TAU;
 
-use heavytail_kernels::Noise;
+use heavytail_kernels::{Noise, Support};
 
-use super::{Law, Student};
-use crate::base::pack::Pack;
+use super::{Law, Mixture, Student};
+use crate::base::pack::pack_fields;
+
+/// The log of the scale above its floor, and then a family's shape. A family may use only the first few.
+pub(crate) type Coordinates = [f64; 7];
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct NoiseParameters {
+    pub floor: f64,
+    pub coordinates: Coordinates,
+}
+
+pack_fields!(NoiseParameters { floor, coordinates });
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Family {
     /// Gaussian, with this standard deviation.
     Known(f64),
     Student,
-    /// Gaussian, whatever the shape coordinates are.
-    Gaussian,
+    Mixture(Support),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct NoiseParameters {
-    pub family: Family,
-    /// The scale is `floor` + exp(`coordinates[0]`).
-    pub floor: f64,
-    /// That log scale, and then the family's shape.
-    pub coordinates: [f64; 3],
-}
-
-impl NoiseParameters {
-    /// Noise so wide and heavy-tailed that outliers cannot steer a start.
-    pub fn wide(family: Family, floor: f64, target_sd: f64) -> NoiseParameters {
-        NoiseParameters { family, floor, coordinates: [(0.25 * target_sd).ln(), 1.0, 0.0] }
-    }
-
+impl Family {
     /// The number of coordinates that are learned.
-    pub fn dimension(&self) -> usize {
-        match self.family {
+    pub fn dimension(self) -> usize {
+        match self {
             Family::Known(_) => 0,
-            Family::Student | Family::Gaussian => 3,
+            Family::Student => 3,
+            Family::Mixture(_) => 7,
         }
     }
 
-    pub fn law(&self) -> Law {
-        Law::Student(match self.family {
-            Family::Known(sd) => Student(Noise::gaussian(sd)),
-            Family::Student => Student::new(self.floor, self.coordinates),
-            Family::Gaussian => Student::gaussian(self.floor, self.coordinates[0]),
-        })
+    /// Noise of about this scale, in a typical shape.
+    pub fn typical(self, floor: f64, scale: f64) -> NoiseParameters {
+        let coordinates = match self {
+            Family::Known(_) | Family::Student => Student::symmetric(scale.ln(), 1.0),
+            Family::Mixture(_) => Mixture::typical(scale.ln()),
+        };
+        NoiseParameters { floor, coordinates }
+    }
+
+    pub fn law(self, &NoiseParameters { floor, coordinates }: &NoiseParameters) -> Law {
+        match self {
+            Family::Known(sd) => Law::Student(Student(Noise::gaussian(sd))),
+            Family::Student => Law::Student(Student::new(floor, coordinates)),
+            Family::Mixture(support) => Law::Mixture(Mixture::new(floor, coordinates, support)),
+        }
+    }
+
+    /// The law that a start is trained under, if it assumes this noise scale. Outliers cannot steer it.
+    pub fn starting_law(self, floor: f64, scale: f64) -> Law {
+        match self.law(&self.typical(floor, scale)) {
+            law @ Law::Mixture(_) => law,
+            // At a small scale, even ν = 57 lets gross outliers go.
+            Law::Student(_) => {
+                Law::Student(Student::new(floor, Student::symmetric(scale.ln(), 4.0)))
+            }
+        }
     }
 
     /// The gradient in the coordinates, from that in the law's natural parameters.
-    pub fn pull_back(&self, natural: [f64; 3]) -> [f64; 3] {
-        match self.family {
-            Family::Known(_) => [0.0; 3],
-            Family::Student => Student::new(self.floor, self.coordinates).pull_back(natural),
-            Family::Gaussian => [natural[0], 0.0, 0.0],
+    pub fn pull_back(self, noise: &NoiseParameters, natural: Coordinates) -> Coordinates {
+        match self {
+            Family::Known(_) => Coordinates::default(),
+            Family::Student => Student::pull_back(noise.coordinates, natural),
+            Family::Mixture(_) => Mixture::pull_back(noise.floor, noise.coordinates, natural),
         }
     }
 
-    /// The log prior density and its gradient. The coordinates are independent normals, and the
-    /// first is N(ln `target_sd` − 1, 2²).
-    pub fn log_prior(&self, target_sd: f64) -> (f64, [f64; 3]) {
-        let [tail, skew] = Student::SHAPE_PRIORS;
-        let priors = [(target_sd.ln() - 1.0, 2.0), tail, skew];
-        let (mut value, mut gradient) = (0.0, [0.0; 3]);
-        for (k, (mean, sd)) in priors.into_iter().enumerate().take(self.dimension()) {
-            let z = (self.coordinates[k] - mean) / sd;
-            value -= 0.5 * (z * z + (TAU * sd * sd).ln());
-            gradient[k] = -z / sd;
-        }
-        (value, gradient)
+    /// The log prior density, under which the first coordinate is N(ln `target_sd` − 1, 2²). Adds its
+    /// gradient to `gradient`.
+    pub fn log_prior(
+        self,
+        noise: &NoiseParameters,
+        target_sd: f64,
+        gradient: &mut Coordinates,
+    ) -> f64 {
+        let of_shape = match self {
+            Family::Known(_) => return 0.0,
+            Family::Student => Student::log_prior(noise.coordinates, gradient),
+            Family::Mixture(_) => Mixture::log_prior(noise.floor, noise.coordinates, gradient),
+        };
+        of_shape + normal(noise.coordinates[0], (target_sd.ln() - 1.0, 2.0), &mut gradient[0])
     }
 }
 
-impl Pack for NoiseParameters {
-    fn pack(&self, words: &mut Vec<u32>) {
-        let (tag, sd) = match self.family {
-            Family::Known(sd) => (0, sd),
-            Family::Student => (1, 0.0),
-            Family::Gaussian => (2, 0.0),
-        };
-        words.push(tag);
-        [sd, self.floor].iter().chain(&self.coordinates).for_each(|value| value.pack(words));
-    }
+/// The coordinates, each cut to the magnitude of its limit.
+pub(super) fn cut(at: Coordinates, limits: Coordinates) -> Coordinates {
+    std::array::from_fn(|k| at[k].clamp(-limits[k], limits[k]))
+}
 
-    fn unpack(words: &mut &[u32]) -> Option<Self> {
-        let tag = *words.split_off_first()?;
-        let mut next = || f64::unpack(words);
-        let family =
-            *[Family::Known(next()?), Family::Student, Family::Gaussian].get(tag as usize)?;
-        Some(NoiseParameters { family, floor: next()?, coordinates: [next()?, next()?, next()?] })
-    }
+/// The gradient, with 0 for each coordinate that [`cut`] holds still.
+pub(super) fn flatten_beyond(
+    gradient: Coordinates,
+    at: Coordinates,
+    limits: Coordinates,
+) -> Coordinates {
+    std::array::from_fn(|k| if at[k].abs() > limits[k] { 0.0 } else { gradient[k] })
+}
+
+/// The normal log density at `x`. Adds its derivative to `slope`.
+pub(super) fn normal(x: f64, (mean, sd): (f64, f64), slope: &mut f64) -> f64 {
+    let z = (x - mean) / sd;
+    *slope -= z / sd;
+    -0.5 * (z * z + (TAU * sd * sd).ln())
 }

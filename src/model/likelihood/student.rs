@@ -1,104 +1,99 @@
-//! Two-piece Student-t noise, centred so that the first output is the mean. A second output, if
-//! there is one, moves the log of its scale. [`Noise`] has the formulas.
+//! Two-piece Student-t noise, centred so that the first output is the mean; and its Gaussian limit.
+//! [`Noise`] has the formulas.
+//!
+//! Its three coordinates are the log of the scale above the floor, ln(ν − 2), and a number whose
+//! tanh is the share of the largest skew.
 
-use heavytail_kernels::{
-    self as kernels, Backend, Batch, Component, Fit, Network, Noise, Workspace,
-};
+use std::sync::Arc;
 
-use super::Likelihood;
+use heavytail_kernels::{self as kernels, Backend, Noise, Observations, Tail};
+
+use super::parameters::{Coordinates, cut, flatten_beyond, normal};
+use super::{Component, Fit, Likelihood};
 use crate::base::Result;
 
 /// The largest skew: one side of the noise is then e³ times as wide as the other.
 const MAX_SKEW: f64 = 1.5;
-/// The most that varying noise adds to its floor, in standard deviations of the target.
+/// The most that a second output adds to the floor, in standard deviations of the target.
 const WIDEST: f64 = 100.0;
+/// The magnitudes at which the coordinates are cut to suit the kernel.
+const LIMITS: Coordinates = [40.0, 13.0, f64::INFINITY, 0.0, 0.0, 0.0, 0.0];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Student(pub Noise);
 
 impl Student {
-    /// The means and standard deviations of the normal priors of the two shape coordinates.
-    pub(super) const SHAPE_PRIORS: [(f64, f64); 2] = [(1.5, 1.5), (0.0, 0.15)];
-
-    /// The law with ν = 2 + exp(`tail`) and a skew of 1.5 tanh(`skew`).
-    pub fn new(floor: f64, [ln_scale, tail, skew]: [f64; 3]) -> Student {
-        let (dof, skew) = (2.0 + tail.min(13.0).exp(), MAX_SKEW * skew.tanh());
-        Student(Noise { dof, skew, ..Student::gaussian(floor, ln_scale).0 })
+    pub fn new(floor: f64, coordinates: Coordinates) -> Student {
+        let [ln_scale, tail, skew, ..] = cut(coordinates, LIMITS);
+        Student(Noise { ln_scale, floor, dof: 2.0 + tail.exp(), skew: MAX_SKEW * skew.tanh() })
     }
 
-    /// The limit ν = ∞, without skew.
-    pub fn gaussian(floor: f64, ln_scale: f64) -> Student {
-        Student(Noise {
-            ln_scale: ln_scale.clamp(-40.0, 40.0),
-            floor,
-            dof: f64::INFINITY,
-            skew: 0.0,
-        })
+    /// Coordinates with this log scale and ln(ν − 2), and no skew.
+    pub(super) fn symmetric(ln_scale: f64, tail: f64) -> Coordinates {
+        [ln_scale, tail, 0.0, 0.0, 0.0, 0.0, 0.0]
     }
 
-    /// The gradient in the arguments of [`new`](Student::new), from that in the kernel's settings.
-    pub(super) fn pull_back(self, [by_ln_scale, by_dof, by_skew]: [f64; 3]) -> [f64; 3] {
-        let Noise { dof, skew, .. } = self.0;
-        [by_ln_scale, by_dof * (dof - 2.0), by_skew * (MAX_SKEW - skew * skew / MAX_SKEW)]
+    /// The gradient in the coordinates, from that in the kernel's settings.
+    pub(super) fn pull_back(at: Coordinates, mut gradient: Coordinates) -> Coordinates {
+        let Noise { dof, skew, .. } = Student::new(0.0, at).0;
+        gradient[1] *= dof - 2.0;
+        gradient[2] *= MAX_SKEW - skew * skew / MAX_SKEW;
+        flatten_beyond(gradient, at, LIMITS)
     }
 
-    fn raised_to(self, power: f64) -> kernels::Likelihood {
-        kernels::Likelihood { noise: self.0, weight: power }
+    /// The log prior of all coordinates but the first. Adds its gradient to `gradient`.
+    pub(super) fn log_prior(at: Coordinates, gradient: &mut Coordinates) -> f64 {
+        normal(at[1], (1.5, 1.5), &mut gradient[1]) + normal(at[2], (0.0, 0.15), &mut gradient[2])
     }
 }
 
 impl Likelihood for Student {
     fn is_valid(&self, outputs: usize) -> bool {
-        outputs <= 2 && self.log_likelihood(Backend::default(), &mut [], &[], 1.0).is_ok()
+        outputs <= 2 && self.0.standard_variance().is_ok()
     }
 
-    fn gradient(
-        &self,
-        (network, weights): (&Network, &[f32]),
-        workspace: &mut Workspace,
-        batch: Batch,
-        power: f64,
-        gradient: &mut [f32],
-    ) -> Result<Fit> {
-        Ok(network.gradient(workspace, weights, batch, &self.raised_to(power), gradient)?)
-    }
-
-    fn log_likelihood(
+    fn differentiate(
         &self,
         backend: Backend,
         outputs: &mut [f32],
-        targets: &[f32],
-        power: f64,
-    ) -> Result<f64> {
-        Ok(self.raised_to(power).differentiate(backend, outputs, targets)?.log_likelihood)
+        observations: Observations,
+    ) -> std::result::Result<Fit, heavytail_kernels::Error> {
+        let own = self.0.differentiate(backend, outputs, observations)?;
+        let mut fit = Fit { log_likelihood: own.log_likelihood, ..Fit::default() };
+        fit.gradient[..3].copy_from_slice(&own.noise_gradient);
+        Ok(fit)
     }
 
-    fn means<'a>(&self, outputs: &'a [f32], rows: usize) -> &'a [f32] {
-        &outputs[..rows]
+    fn means(&self, _: Backend, outputs: &[f32], means: &mut [f32]) -> Result<()> {
+        means.copy_from_slice(&outputs[..means.len()]);
+        Ok(())
     }
 
-    fn differentiate_mean(&self, outputs: &mut [f32]) -> f32 {
-        outputs[1..].fill(0.0);
-        std::mem::replace(&mut outputs[0], 1.0)
+    fn variances(&self, _: Backend, outputs: &[f32], variances: &mut [f32]) -> Result<()> {
+        let (standard, ln_factors) = (self.0.standard_variance()?, &outputs[variances.len()..]);
+        let variance = |g: f32| (standard * self.scale(g).powi(2)) as f32;
+        variances.fill(variance(0.0));
+        variances.iter_mut().zip(ln_factors).for_each(|(slot, &g)| *slot = variance(g));
+        Ok(())
     }
 
-    fn scales(&self, outputs: &[f32], rows: usize) -> Vec<f64> {
-        let rest = self.0.ln_scale.exp();
-        let scale = |g: f32| self.0.floor + rest * f64::from(g.min(40.0).exp());
-        match &outputs[rows..] {
-            [] => vec![scale(0.0); rows],
-            ln_factors => ln_factors.iter().copied().map(scale).collect(),
-        }
+    fn differentiate_mean(&self, _: Backend, outputs: &mut [f32]) -> Result<()> {
+        outputs.fill(0.0);
+        outputs[0] = 1.0;
+        Ok(())
     }
 
-    fn bound_shape(&self, outputs: &mut [f32], rows: usize, target_sd: f64) {
-        if outputs.len() > rows {
-            let most = ((WIDEST * target_sd).ln() - self.0.ln_scale) as f32;
-            outputs[rows..].iter_mut().for_each(|g| *g = g.clamp(f32::MIN, most));
-        }
+    fn scale(&self, g: f32) -> f64 {
+        self.0.floor + self.0.ln_scale.exp() * f64::from(g.min(40.0).exp())
     }
 
-    fn component(&self) -> Result<Component> {
-        Ok(Component::new(self.0)?)
+    fn shape_range(&self, _: usize, target_sd: f64) -> [f32; 2] {
+        [f32::MIN, (WIDEST.ln() + target_sd.ln() - self.0.ln_scale) as f32]
+    }
+
+    fn component(&self) -> Result<Arc<dyn Component>> {
+        Ok(Arc::new(kernels::Component::new(self.0)?))
     }
 }
+
+super::impl_component!(kernels::Component);

@@ -1,14 +1,13 @@
-//! Every draw's outputs at one block of rows, and the statistics of them.
+//! Every draw's outputs at one block of rows, and the statistics of its function.
 
 use std::ops::Range;
 
-use heavytail_kernels::{Backend, Tail, Workspace};
+use heavytail_kernels::{Backend, Table, Workspace};
 
 use super::Interval;
-use crate::base::{Error, Result};
-use crate::data::Matrix;
-use crate::encode::{Affine, Tables};
-use crate::posterior::Posterior;
+use crate::base::Result;
+use crate::encode::{Target, View};
+use crate::posterior::{Posterior, Sample};
 
 /// Rows gathered from each draw at a time: one cache line.
 const GATHERED: usize = 16;
@@ -19,11 +18,19 @@ pub(super) struct Block<'a> {
     workspace: Workspace,
     /// Each draw's outputs in turn, as the network writes them.
     outputs: Vec<f32>,
+    /// Each draw's function in turn.
+    means: Vec<f32>,
 }
 
 impl<'a> Block<'a> {
     pub fn new(posterior: &'a Posterior, backend: Backend) -> Self {
-        Block { posterior, rows: 0..0, workspace: Workspace::new(backend), outputs: Vec::new() }
+        Block {
+            posterior,
+            rows: 0..0,
+            workspace: Workspace::new(backend),
+            outputs: Vec::new(),
+            means: Vec::new(),
+        }
     }
 
     pub fn backend(&self) -> Backend {
@@ -32,29 +39,25 @@ impl<'a> Block<'a> {
 
     pub fn fill(&mut self, x: &[f64], rows: Range<usize>) -> Result<()> {
         let (encoder, columns) = (&self.posterior.encoder, self.posterior.columns());
-        let x = Matrix::new(&x[rows.start * columns..rows.end * columns], columns)?;
-        let inputs = self.posterior.samples().map(|sample| sample.network.inputs());
-        let tables = Tables::new(encoder, inputs.fold(0, usize::max), x, 0..x.rows)?;
+        let x = self.posterior.rows(&x[rows.start * columns..rows.end * columns])?;
+        let (imputes, mut tables) = (encoder.imputes(x), Vec::<(View, Table)>::new());
         let units: usize = self.posterior.samples().map(|sample| sample.network.outputs()).sum();
         self.outputs.resize(units * rows.len(), 0.0);
-        let (mut rest, clip) = (&mut self.outputs[..], self.posterior.clip());
-        for sample in self.posterior.samples() {
+        self.means.resize(self.posterior.draws() * rows.len(), 0.0);
+        let (mut rest, readout) = (&mut self.outputs[..], self.posterior.readout());
+        let mut scratch = Vec::new();
+        let draws = self.posterior.samples().zip(self.means.chunks_mut(rows.len()));
+        for (index, (Sample { network, weights, law, .. }, means)) in draws.enumerate() {
+            let mut view = self.posterior.view(index);
+            view.imputation *= usize::from(imputes);
+            let place = tables.iter().position(|(own, _)| *own == view).unwrap_or(tables.len());
+            if place == tables.len() {
+                tables.push((view, encoder.table(x, 0..x.rows, view)?.0));
+            }
             let outputs;
-            (outputs, rest) = rest.split_at_mut(sample.network.outputs() * rows.len());
-            sample.network.predict(
-                &mut self.workspace,
-                &sample.weights,
-                tables.of(&sample.network),
-                0..rows.len(),
-                outputs,
-            )?;
-            if let Some((low, high)) = clip {
-                outputs[..rows.len()].iter_mut().for_each(|mean| *mean = mean.clamp(low, high));
-            }
-            sample.law.bound_shape(outputs, rows.len(), self.posterior.report.data.target_sd);
-            if !outputs.iter().fold(true, |all, output| all & (output.abs() < 1e30)) {
-                return Err(Error::Overflow("in a draw, at a row far outside the data"));
-            }
+            (outputs, rest) = rest.split_at_mut(network.outputs() * x.rows);
+            network.predict(&mut self.workspace, weights, &tables[place].1, 0..x.rows, outputs)?;
+            readout.means(self.workspace.backend(), law, outputs, means, &mut scratch)?;
         }
         self.rows = rows;
         Ok(())
@@ -68,13 +71,12 @@ impl<'a> Block<'a> {
     }
 
     /// Each draw's function.
-    fn drawn_means(&self) -> impl Iterator<Item = &[f32]> {
-        let draws = self.posterior.samples().zip(self.outputs());
-        draws.map(|(sample, outputs)| sample.law.means(outputs, self.rows.len()))
+    pub fn drawn_means(&self) -> impl Iterator<Item = &[f32]> {
+        self.means.chunks(self.rows.len())
     }
 
-    fn target(&self) -> Affine {
-        self.posterior.encoder.target
+    pub fn target(&self) -> &Target {
+        &self.posterior.encoder.target
     }
 
     /// The mean over draws, in the network's units.
@@ -87,11 +89,7 @@ impl<'a> Block<'a> {
     }
 
     pub fn means(&self) -> Vec<f64> {
-        self.unscale(self.centres())
-    }
-
-    fn unscale(&self, values: Vec<f64>) -> Vec<f64> {
-        values.into_iter().map(|value| self.target().invert(value)).collect()
+        self.centres().into_iter().map(|mean| self.target().decode_mean(mean)).collect()
     }
 
     /// Calls `each` with the function's value under every draw, row by row.
@@ -113,7 +111,7 @@ impl<'a> Block<'a> {
 
     pub fn draws(&self) -> Vec<Vec<f64>> {
         self.map_rows(|values| {
-            values.iter().map(|&value| self.target().invert(value.into())).collect()
+            values.iter().map(|&value| self.target().decode_mean(value.into())).collect()
         })
     }
 
@@ -125,7 +123,8 @@ impl<'a> Block<'a> {
                 let (_, &mut below, above) =
                     values.select_nth_unstable_by(rank as usize, f32::total_cmp);
                 let above = above.iter().copied().reduce(f32::min).unwrap_or(below);
-                self.target().invert(f64::from(below) + rank.fract() * f64::from(above - below))
+                self.target()
+                    .decode_mean(f64::from(below) + rank.fract() * f64::from(above - below))
             })
         })
     }
@@ -133,31 +132,5 @@ impl<'a> Block<'a> {
     pub fn credible_intervals(&self, level: f64) -> Vec<Interval> {
         let ends = self.credible_quantiles([(1.0 - level) / 2.0, (1.0 + level) / 2.0]);
         ends.into_iter().map(|[low, high]| Interval { low, high }).collect()
-    }
-
-    pub fn predictive_quantiles(&self, probability: f64) -> Result<Vec<f64>> {
-        let tail = if probability < 0.5 { Tail::Lower } else { Tail::Upper };
-        Ok(self.unscale(self.tail_points(tail, probability.min(1.0 - probability))?))
-    }
-
-    pub fn predictive_intervals(&self, level: f64) -> Result<Vec<Interval>> {
-        let end = |tail| Ok::<_, Error>(self.unscale(self.tail_points(tail, (1.0 - level) / 2.0)?));
-        let ends = end(Tail::Lower)?.into_iter().zip(end(Tail::Upper)?);
-        Ok(ends.map(|(low, high)| Interval { low, high: high.max(low) }).collect())
-    }
-
-    /// `targets` are those of all rows, in the network's units.
-    pub fn log_densities(&self, targets: &[f32]) -> Result<Vec<f64>> {
-        let targets = &targets[self.rows.clone()];
-        let (mut peaks, mut totals) = (vec![f32::MIN; targets.len()], vec![0.0; targets.len()]);
-        for (component, outputs) in self.posterior.components()?.iter().zip(self.outputs()) {
-            component.add_density(self.backend(), outputs, targets, [&mut peaks, &mut totals])?;
-        }
-        let constant = (self.posterior.draws() as f64).ln() + self.target().scale.ln();
-        Ok(peaks
-            .into_iter()
-            .zip(totals)
-            .map(|(peak, total)| f64::from(peak) + f64::from(total).ln() - constant)
-            .collect())
     }
 }

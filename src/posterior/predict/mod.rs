@@ -1,19 +1,20 @@
 //! Predictions at new rows.
 
 mod block;
+mod law;
 mod quantile;
 
 use heavytail_kernels::Backend;
 
 use super::Posterior;
 use crate::base::{Error, Result, check_range, parallel};
-use crate::data::{Matrix, Real, Values};
-use crate::encode::encode_targets;
+use crate::data::{Real, Values};
+use crate::encode::View;
 
 use block::Block;
 
-/// The outputs of all draws for one block of rows: 1 MiB at most, which stays in the L2 cache.
-const BLOCK_VALUES: usize = 1 << 18;
+/// The outputs and means of all draws for one block of rows: 2 MiB, about an L2 cache.
+const BLOCK_VALUES: usize = 1 << 19;
 /// Multiply-adds that repay starting a thread: about a millisecond.
 const THREAD_WORK: f64 = 1e8;
 
@@ -70,17 +71,19 @@ impl Posterior {
     /// Prepares to predict at the rows of `x`, a row-major matrix with the training data's columns.
     ///
     /// # Errors
-    /// If `x` ends inside a row, a value is not finite, or the posterior has no draws.
+    /// If `x` ends inside a row, a value is not finite, or the posterior has no draws. After
+    /// [`Data::table`](crate::Data::table), NaN is a blank.
     pub fn predict(&self, x: &[impl Real]) -> Result<Prediction<'_>> {
-        let x = Matrix::new(x, self.columns())?;
+        let x = self.rows(x)?;
         if self.draws() == 0 {
             return Err(Error::NoDraws);
         }
         let (encoder, mut features) = (&self.encoder, Vec::new());
+        let view = View { inputs: encoder.features.len(), imputation: 0 };
         let mut values = Vec::with_capacity(x.rows * x.columns);
         for row in 0..x.rows {
             features.clear();
-            encoder.push_row(encoder.inputs(false), x, row, &mut features)?;
+            encoder.push_row(x, row, view, &mut features)?;
             values.extend((0..x.columns).map(|column| x.get(row, column)));
         }
         Ok(Prediction { posterior: self, x: values, threads: None, backend: Backend::default() })
@@ -124,6 +127,36 @@ impl Prediction<'_> {
         self.map_blocks(|block| block.predictive_quantiles(probability))
     }
 
+    /// Each row's quantiles of a new observation at all of `probabilities`, from one pass.
+    pub fn predictive_quantiles(&self, probabilities: &[f64]) -> Result<Vec<Vec<f64>>> {
+        probabilities.iter().try_for_each(|&own| check_probability("a probability", own))?;
+        self.map_blocks(|block| {
+            let mut rows = vec![Vec::with_capacity(probabilities.len()); block.rows.len()];
+            for &probability in probabilities {
+                let quantiles = block.predictive_quantiles(probability)?;
+                rows.iter_mut().zip(quantiles).for_each(|(row, quantile)| row.push(quantile));
+            }
+            Ok(rows)
+        })
+    }
+
+    /// The standard deviation of a new observation.
+    pub fn sd(&self) -> Result<Vec<f64>> {
+        self.map_blocks(|block| block.sds())
+    }
+
+    /// The probability that a new observation is at most its row's one of `values`, to about 10⁻⁶.
+    /// One minus that is the chance of passing a limit.
+    pub fn cdf(&self, values: &[impl Real]) -> Result<Vec<f64>> {
+        let values = Values::targets(values, self.rows())?;
+        self.map_blocks(|block| block.cdfs(block.rows.clone().map(|row| values.get(row))))
+    }
+
+    /// One random new observation for each row. Rows are independent of each other, and so are seeds.
+    pub fn observations(&self, seed: u64) -> Result<Vec<f64>> {
+        self.map_blocks(|block| block.observations(seed))
+    }
+
     /// The central interval that holds a new observation with probability `level`.
     pub fn predictive_interval(&self, level: f64) -> Result<Vec<Interval>> {
         check_probability("the level", level)?;
@@ -131,6 +164,9 @@ impl Prediction<'_> {
     }
 
     /// The log density of each of `targets` under the mixture of all draws.
+    ///
+    /// On a grid, and at a bound, it is the log of that value's probability. A target outside the
+    /// [`support`](Posterior::support) counts as the nearest value inside it.
     pub fn log_density(&self, targets: &[impl Real]) -> Result<Vec<f64>> {
         let targets = self.scale(targets)?;
         self.map_blocks(|block| block.log_densities(&targets))
@@ -154,17 +190,29 @@ impl Prediction<'_> {
         })
     }
 
-    /// The function's value under every draw, for each row. Unlike the other methods, this takes
-    /// memory for rows × draws, and refuses more than 2³¹ of them.
+    /// The function's value under every draw, for each row. This takes memory for rows × draws,
+    /// and refuses more than 2³¹ of them.
     pub fn draws(&self) -> Result<Vec<Vec<f64>>> {
+        self.check_table()?;
+        self.map_blocks(|block| Ok(block.draws()))
+    }
+
+    /// The [`log_density`](Prediction::log_density) of each of `targets` under every draw, as
+    /// leave-one-out estimates need. It has the limit of [`draws`](Prediction::draws).
+    pub fn draw_log_densities(&self, targets: &[impl Real]) -> Result<Vec<Vec<f64>>> {
+        self.check_table()?;
+        let targets = self.scale(targets)?;
+        self.map_blocks(|block| block.draw_log_densities(&targets))
+    }
+
+    fn check_table(&self) -> Result<()> {
         let values = self.rows() as f64 * self.posterior.draws() as f64;
         check_range(
             "the number of rows times draws",
             values,
             values <= 2f64.powi(31),
             "at most 2^31",
-        )?;
-        self.map_blocks(|block| Ok(block.draws()))
+        )
     }
 
     fn rows(&self) -> usize {
@@ -173,7 +221,7 @@ impl Prediction<'_> {
 
     fn scale(&self, targets: &[impl Real]) -> Result<Vec<f32>> {
         let rows = self.rows();
-        encode_targets(self.posterior.encoder.target, Values::targets(targets, rows)?, 0..rows)
+        self.posterior.encoder.target.encode(Values::targets(targets, rows)?, 0..rows)
     }
 
     fn map_blocks<T: Clone + Default + Send>(
@@ -187,7 +235,8 @@ impl Prediction<'_> {
         let threads = self
             .threads
             .unwrap_or_else(|| if work < THREAD_WORK { 1 } else { parallel::available_threads() });
-        let size = (BLOCK_VALUES / posterior.draws()).clamp(64, 512) / 64 * 64;
+        let per_row: usize = posterior.samples().map(|sample| sample.network.outputs() + 1).sum();
+        let size = (BLOCK_VALUES / per_row).clamp(64, 512) / 64 * 64;
         let mut results = vec![T::default(); rows];
         let scratch = || Block::new(posterior, self.backend);
         parallel::for_each(

@@ -1,9 +1,9 @@
 //! Quantiles of the predictive mixture, by Newton's method inside a bracket.
 
-use heavytail_kernels::Tail;
+use heavytail_kernels::{Support, Tail};
 
 use super::block::Block;
-use crate::base::Result;
+use crate::base::{Result, mean, variance};
 
 /// The relative error in the tail's probability at which a Newton step ends the search. The step
 /// squares it, to about the accuracy of the tails themselves.
@@ -46,58 +46,45 @@ impl Search {
 }
 
 impl Block<'_> {
-    /// For each row, the point beyond which `tail` has probability `goal`, in the network's units.
-    pub(super) fn tail_points(&self, tail: Tail, goal: f64) -> Result<Vec<f64>> {
+    /// For each row, the observation beyond which `tail` has the probability in `goals`.
+    pub(super) fn tail_points(&self, tail: Tail, goals: &[f64]) -> Result<Vec<f64>> {
         let sign = if tail == Tail::Upper { 1.0 } else { -1.0 };
-        let (rows, draws) = (self.rows.len(), self.posterior.draws() as f64);
-        // A logistic's quantile, in standard deviations.
-        let reach = 0.55 * ((1.0 - goal) / goal).ln();
-        let start = |(centre, stride): (f64, f64)| Search {
-            at: f64::from((sign * centre + reach * stride) as f32),
-            inner: f64::NEG_INFINITY,
-            outer: f64::INFINITY,
-            stride,
-            done: false,
+        let start = |((centre, stride), goal): ((f64, f64), &f64)| {
+            // A logistic's quantile, in standard deviations.
+            let reach = 0.55 * ((1.0 - goal) / goal).ln();
+            let at = f64::from((sign * centre + reach * stride) as f32);
+            Search { at, inner: f64::NEG_INFINITY, outer: f64::INFINITY, stride, done: false }
         };
-        let centres = self.centres();
-        let mut searches: Vec<Search> =
-            centres.iter().copied().zip(self.rough_sds(&centres)).map(start).collect();
+        let mut searches: Vec<Search> = self.rough_moments().zip(goals).map(start).collect();
         for _ in 0..MAX_PASSES {
             let at: Vec<f32> = searches.iter().map(|search| (sign * search.at) as f32).collect();
-            let (mut masses, mut densities) = (vec![0.0; rows], vec![0.0; rows]);
-            for (component, outputs) in self.posterior.components()?.iter().zip(self.outputs()) {
-                component.add_tail(
-                    self.backend(),
-                    outputs,
-                    &at,
-                    tail,
-                    [&mut masses, &mut densities],
-                )?;
-            }
-            for ((search, mass), density) in searches.iter_mut().zip(masses).zip(densities) {
-                if !search.done {
-                    search.update(f64::from(mass) / draws, f64::from(density) / draws, goal);
-                }
+            let [masses, densities] = self.tails(tail, &at)?;
+            for (row, search) in searches.iter_mut().enumerate().filter(|(_, search)| !search.done)
+            {
+                search.update(masses[row], densities[row], goals[row]);
             }
             if searches.iter().all(|search| search.done) {
                 break;
             }
         }
-        Ok(searches.into_iter().map(|search| sign * search.at).collect())
+        Ok(searches
+            .into_iter()
+            .map(|search| self.target().decode_latent(sign * search.at))
+            .collect())
     }
 
-    /// About the predictive standard deviation of each row, from a few draws.
-    fn rough_sds(&self, centres: &[f64]) -> Vec<f64> {
-        let (rows, mut sums, mut count) = (centres.len(), vec![0.0; centres.len()], 0.0);
+    /// About the centre and the standard deviation of each row's latent value, from a few draws.
+    fn rough_moments(&self) -> impl Iterator<Item = (f64, f64)> {
         let draws = self.posterior.samples().zip(self.outputs());
-        for (sample, outputs) in draws.step_by(self.posterior.draws().div_ceil(16)) {
-            let (means, scales) =
-                (sample.law.means(outputs, rows), sample.law.scales(outputs, rows));
-            for (row, sum) in sums.iter_mut().enumerate() {
-                *sum += (f64::from(means[row]) - centres[row]).powi(2) + scales[row] * scales[row];
-            }
-            count += 1.0;
-        }
-        sums.into_iter().map(|sum: f64| (sum / count).sqrt().max(1e-20)).collect()
+        let draws: Vec<_> = draws.step_by(self.posterior.draws().div_ceil(16)).collect();
+        let Support { low, high, .. } = self.target().encoded_support();
+        (0..self.rows.len()).map(move |row| {
+            let locations =
+                draws.iter().map(|(_, outputs)| f64::from(outputs[row]).clamp(low, high));
+            let g = |outputs: &[f32]| outputs.get(self.rows.len() + row).copied().unwrap_or(0.0);
+            let noise =
+                mean(draws.iter().map(|(sample, outputs)| sample.law.scale(g(outputs)).powi(2)));
+            (mean(locations.clone()), (variance(locations) + noise).sqrt().max(1e-20))
+        })
     }
 }

@@ -1,20 +1,43 @@
-//! Slice sampling, one coordinate at a time (Neal, 2003).
+//! Drawing the noise given the weights, by slice sampling one coordinate at a time (Neal, 2003).
 
 use crate::base::{Random, Result};
+use crate::density::{Batches, LogDensity};
+use crate::model::likelihood::NoiseParameters;
 
 /// The width of the first bracket, which is wide for each coordinate of the noise.
 const BRACKET: f64 = 3.0;
 /// A bracket has shrunk to rounding long before this.
 const MAX_SHRINKS: usize = 64;
 
-/// One sweep over `point`, which leaves the density invariant.
-pub(super) fn sweep<const N: usize>(
+/// Redraws `noise` from at most about `most_rows` random rows.
+pub(super) fn redraw(
+    noise: &mut NoiseParameters,
+    density: &mut LogDensity,
+    weights: &[f32],
+    most_rows: usize,
+    random: &mut Random,
+) -> Result<()> {
+    let (rows, dimension, floor) =
+        (density.set.rows(), density.set.choice.family.dimension(), noise.floor);
+    if dimension == 0 {
+        return Ok(());
+    }
+    let size = rows.div_ceil(rows.div_ceil(most_rows));
+    let batch = Batches::new(rows, size, random.below(rows)).next();
+    let mut conditional = density.noise_conditional(weights, &batch)?;
+    let log_density = |coordinates| conditional(&NoiseParameters { floor, coordinates });
+    sweep(&mut noise.coordinates, dimension, log_density, random)
+}
+
+/// One sweep over the first `dimension` coordinates, which leaves the density invariant.
+fn sweep<const N: usize>(
     point: &mut [f64; N],
+    dimension: usize,
     mut log_density: impl FnMut([f64; N]) -> Result<f64>,
     random: &mut Random,
 ) -> Result<()> {
     let mut current = log_density(*point)?;
-    for k in 0..N {
+    for k in 0..dimension {
         let level = current + random.ln_uniform();
         let mut low = point[k] - BRACKET * random.uniform();
         let mut high = low + BRACKET;
@@ -41,7 +64,7 @@ mod tests {
     fn it_draws_from_a_normal() {
         let (mut point, mut random) = ([0.0], Random::new(1, 0, 0));
         let mut draw = |_| {
-            sweep(&mut point, |[x]| Ok(-2.0 * (x - 1.0).powi(2)), &mut random).unwrap();
+            sweep(&mut point, 1, |[x]| Ok(-2.0 * (x - 1.0).powi(2)), &mut random).unwrap();
             point[0]
         };
         let draws: Vec<f64> = (0..20_000).map(&mut draw).collect();

@@ -1,5 +1,12 @@
 //! The shapes of layers and networks. What runs on them is in `net`.
 
+mod basis;
+mod lookup;
+
+pub use self::basis::Basis;
+pub(crate) use self::basis::Hat;
+pub use self::lookup::Lookup;
+pub(crate) use self::lookup::{Entry, Split};
 use crate::error::{Error, check_range};
 
 /// What follows a layer's affine map.
@@ -67,11 +74,13 @@ impl Layer {
 
 /// The shape of a ReLU network with an affine output layer.
 ///
-/// Its weights are one slice: the matrix of each [`Layer`] in turn, from the inputs on.
+/// Its weights are one slice: the matrix of each [`Layer`] in turn, from the inputs on, and then
+/// that of its [`Lookup`], if it has one.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Network {
     pub(crate) widths: Vec<usize>,
     pub(crate) weights: usize,
+    pub(crate) lookup: Option<Lookup>,
 }
 
 impl Network {
@@ -91,7 +100,29 @@ impl Network {
             weights += Layer::new(pair[0], pair[1])?.weights();
             Network::check_weights(weights as f64)?;
         }
-        Ok(Network { widths: widths.to_vec(), weights })
+        Ok(Network { widths: widths.to_vec(), weights, lookup: None })
+    }
+
+    /// This network, with the outputs of `lookup` added to the sums of the first `lookup.outputs()`
+    /// units of its first layer, before the ReLU. It replaces any look-up that was there.
+    ///
+    /// The look-up's weights follow those of all the layers, and count in
+    /// [`weights`](Network::weights). The inputs and the widths stay those of the dense part.
+    ///
+    /// # Errors
+    /// If the first layer is narrower than the look-up, or there are too many weights.
+    pub fn with_lookup(self, lookup: Lookup) -> Result<Network, Error> {
+        let (outputs, range) = (lookup.outputs(), "at most the first layer's");
+        check_range("the look-up's width", outputs as f64, outputs <= self.widths[1], range)?;
+        let weights = self.dense_weights() + lookup.weights();
+        Network::check_weights(weights as f64)?;
+        Ok(Network { weights, lookup: Some(lookup), ..self })
+    }
+
+    /// The look-up beside the first layer.
+    #[inline]
+    pub fn lookup(&self) -> Option<&Lookup> {
+        self.lookup.as_ref()
     }
 
     fn check_weights(count: f64) -> Result<(), Error> {
@@ -127,6 +158,18 @@ impl Network {
     #[inline]
     pub fn layers(&self) -> impl DoubleEndedIterator<Item = Layer> + ExactSizeIterator + Clone {
         self.widths.windows(2).map(|pair| Layer { inputs: pair[0], outputs: pair[1] })
+    }
+
+    /// The weights of the layers, which is where those of the look-up start.
+    #[inline]
+    pub(crate) fn dense_weights(&self) -> usize {
+        self.weights - self.lookup().map_or(0, Lookup::weights)
+    }
+
+    /// The positions in a row.
+    #[inline]
+    pub(crate) fn positions(&self) -> usize {
+        self.lookup().map_or(0, |lookup| lookup.bases().len())
     }
 
     /// What follows the layer with this index.

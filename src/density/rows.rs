@@ -1,0 +1,176 @@
+//! Which rows are fitted, with what weights, and in what order.
+//!
+//! Equal rows are first merged into one of their whole weight. All that follows sees only those, so
+//! a weight of 3 and three copies give the same fit.
+
+use crate::base::{Tally, mix};
+use crate::data::{Data, Support, canonical};
+
+/// Rows of equal inputs stay adjacent in the order, unless there are more than this. Then they are
+/// much of what is known at those inputs, and no batch may take them all.
+const TOGETHER: usize = 8;
+/// Beyond its distinct rows, a fit deals at most about this many repeats into rows of their own.
+const REPEATS: f64 = 4096.0;
+/// No row has over this many times the mean weight, or one minibatch would outweigh the others.
+const HEAVIEST: f64 = 8.0;
+
+#[derive(Clone, Copy)]
+pub(super) struct Row {
+    /// Of its inputs, and later its place in the order.
+    hash: u64,
+    pub index: u32,
+    pub weight: f32,
+}
+
+/// The distinct rows of positive weight, with those of equal inputs adjacent.
+pub(super) struct Distinct<'a> {
+    data: &'a Data<'a>,
+    rows: Vec<Row>,
+}
+
+impl<'a> Distinct<'a> {
+    pub fn new(data: &'a Data) -> Self {
+        let row = |index: usize| {
+            let inputs =
+                (0..data.columns()).map(|column| canonical(data.x.get(index, column)).to_bits());
+            let hash = inputs.fold(0, |hash, bits| mix(hash ^ bits));
+            Row { hash, index: index as u32, weight: data.weight(index) as f32 }
+        };
+        let mut rows = Vec::with_capacity(data.rows());
+        rows.extend((0..data.rows()).map(row).filter(|row| row.weight > 0.0));
+        let target = |row: &Row| canonical(data.y.get(row.index as usize)).to_bits();
+        rows.sort_unstable_by(|a, b| {
+            a.hash.cmp(&b.hash).then_with(|| (target(a), a.index).cmp(&(target(b), b.index)))
+        });
+        let mut total = None;
+        rows.dedup_by(|copy, first| {
+            let same = copy.hash == first.hash && target(copy) == target(first);
+            // Past 2²⁴ copies, a sum in `f32` would stand still.
+            total = same.then(|| total.unwrap_or(first.weight.into()) + f64::from(copy.weight));
+            first.weight = total.map_or(first.weight, |total: f64| total as f32);
+            same
+        });
+        Distinct { data, rows }
+    }
+
+    fn target(&self, row: &Row) -> f64 {
+        self.data.y.get(row.index as usize)
+    }
+
+    /// Each row's number in the data, in ascending order.
+    pub fn indices(&self) -> Vec<u32> {
+        let mut indices: Vec<u32> = self.rows.iter().map(|row| row.index).collect();
+        indices.sort_unstable();
+        indices
+    }
+
+    pub fn targets(&self) -> Tally {
+        Tally::new(self.rows.iter().map(|row| (self.target(row), row.weight)))
+    }
+
+    pub fn fingerprint(&self) -> u64 {
+        let words = |row: &Row| [row.hash, self.target(row).to_bits(), row.weight.to_bits().into()];
+        self.rows
+            .iter()
+            .flat_map(words)
+            .fold(self.data.columns() as u64, |hash, word| mix(hash ^ word))
+    }
+
+    /// The rows to fit, in random order. `chance(y)` is how readily a new observation at the same
+    /// inputs would equal y: from 0 if only a copy could, to 1.
+    ///
+    /// Repeats that are observations of their own become rows of their own again, which batches
+    /// may part. Copies stay one row.
+    pub fn deal(&self, seed: u64, chance: impl Fn(f64) -> f64) -> Vec<Row> {
+        let (count, salt) = (self.rows.len() as f64, mix(seed));
+        let total: f64 = self.rows.iter().map(|row| f64::from(row.weight)).sum();
+        let (grain, power) = ((total / (count + REPEATS)).max(1.0), self.power(&chance));
+        let pieces = |row: &Row| {
+            let per_weight = (chance(self.target(row)) / grain).max(count / (HEAVIEST * total));
+            (f64::from(row.weight) * per_weight).round().max(1.0) as usize
+        };
+        let mut dealt = Vec::with_capacity(self.rows.len());
+        for group in self.rows.chunk_by(|a, b| a.hash == b.hash) {
+            let start = dealt.len();
+            for (row, pieces) in group.iter().map(|row| (row, pieces(row))) {
+                let weight = (f64::from(row.weight) * power / pieces as f64) as f32;
+                dealt.extend(std::iter::repeat_n(Row { weight, ..*row }, pieces));
+            }
+            let apart = u64::from(dealt.len() - start > TOGETHER);
+            for (row, piece) in dealt[start..].iter_mut().zip(0..) {
+                row.hash = mix(mix(row.hash ^ salt) ^ (apart * piece));
+            }
+        }
+        dealt.sort_unstable_by_key(|row| (row.hash, row.index));
+        dealt
+    }
+
+    /// What multiplies every weight, so that copies do not pass for proof that there is no noise.
+    ///
+    /// Inputs seen m times, in runs of mᵥ equal targets, have Σ (1 − chanceᵥ)(mᵥ − 1)mᵥ/m copies.
+    /// The power is the geometric mean, over distinct inputs, of the share that are not copies. It
+    /// is one number for all rows, so it moves no mean.
+    fn power(&self, chance: impl Fn(f64) -> f64) -> f64 {
+        let (mut groups, mut ln_shares) = (0.0, 0.0);
+        for group in self.rows.chunk_by(|a, b| a.hash == b.hash) {
+            let seen: f64 = group.iter().map(|row| f64::from(row.weight)).sum();
+            let copies = |row: &Row| {
+                let run = f64::from(row.weight);
+                (1.0 - chance(self.target(row))) * (run - 1.0).max(0.0) * run / seen
+            };
+            let copies: f64 = group.iter().filter(|row| row.weight > 1.0).map(copies).sum();
+            // One of them is no copy, which rounding loses in a huge count.
+            let ln_share = (-copies / seen).ln_1p().max(-seen.max(1.0).ln());
+            (groups, ln_shares) = (groups + 1.0, ln_shares + ln_share);
+        }
+        (ln_shares / groups).exp()
+    }
+}
+
+/// How readily a target of this `scale` equals `value` twice by chance: always at a bound, and on a
+/// grid as far as that is coarse.
+pub(super) fn chance_of_a_tie(support: Support, scale: f64, value: f64) -> f64 {
+    let (low, high) = support.bounds();
+    if value <= low || value >= high { 1.0 } else { (support.step.unwrap_or(0.0) / scale).min(1.0) }
+}
+
+#[cfg(test)]
+mod tests {
+    use approx::assert_relative_eq;
+
+    use super::*;
+
+    /// The weights of the rows that are dealt, in the order of the data.
+    fn dealt(x: &[f64], y: &[f64], chance: f64) -> Vec<f32> {
+        let mut rows = Distinct::new(&Data::new(x, 1, y).unwrap()).deal(1, |_| chance);
+        rows.sort_by_key(|row| row.index);
+        rows.iter().map(|row| row.weight).collect()
+    }
+
+    #[test]
+    fn a_table_pasted_thrice_counts_once_unless_its_ties_may_be_chance() {
+        let (x, y) = ([1.0, 2.0].repeat(3), [0.3, 0.7].repeat(3));
+        assert_relative_eq!(dealt(&x, &y, 0.0)[..], [1.0; 2]);
+        assert_eq!(dealt(&x, &y, 1.0), [1.0; 6]);
+    }
+
+    #[test]
+    fn copies_keep_their_relative_weights() {
+        assert_relative_eq!(
+            dealt(&[1.0, 2.0, 2.0, 2.0, 2.0], &[0.3, 0.7, 0.7, 0.7, 0.7], 0.0)[..],
+            [0.5, 2.0]
+        );
+    }
+
+    #[test]
+    fn a_huge_count_of_copies_still_counts_once() {
+        let (values, weights) = (vec![1.0; 100_000], vec![1e12; 100_000]);
+        let data = Data::new(&values, 1, &values).unwrap().weights(&weights).unwrap();
+        assert_relative_eq!(Distinct::new(&data).deal(1, |_| 0.0)[0].weight, 1.0);
+    }
+
+    #[test]
+    fn repeats_that_differ_count_in_full() {
+        assert_eq!(dealt(&[1.0; 3], &[0.1, 0.2, 0.3], 0.0), [1.0; 3]);
+    }
+}

@@ -1,0 +1,53 @@
+//! Fine detail in few rows, categories and blanks.
+
+use std::f64::consts::TAU;
+
+use heavytail::{Column, Data, Model};
+
+use crate::support::*;
+
+#[test]
+fn three_cycles_are_found_in_sixty_rows() {
+    let observe = |_: &[f64], f, source: &mut Source| f + 0.2 * source.normal();
+    let task = Task { columns: 1, truth: |x| (3.0 * TAU * x[0]).sin(), observe };
+    // A flat fit scores 0.71.
+    task.trial(60, &quick()).require(0.35, 0.82..=1.0);
+}
+
+#[test]
+fn ten_years_of_months_keep_their_season() {
+    let mut source = Source::new(1);
+    let x: Vec<f64> = (0..120).map(f64::from).collect();
+    let truths: Vec<f64> = x.iter().map(|x| x / 60.0 + (TAU * x / 12.0).sin()).collect();
+    let y = truths.iter().map(|f| f + 0.2 * source.normal()).collect();
+    let posterior = Rows { x: x.clone(), y }.fit(&Model::default(), &quick());
+    // The trend alone scores 0.71.
+    let error = distance(&predict(&posterior, &x).mean().unwrap(), &truths);
+    assert!(error < 0.25, "{error}");
+}
+
+#[test]
+fn many_small_levels_shrink_towards_each_other() {
+    let mut source = Source::new(1);
+    let effects: Vec<f64> = (0..150).map(|_| 0.4 * source.normal()).collect();
+    let codes: Vec<f64> = (0..450).map(|row| f64::from(row % 150)).collect();
+    let y: Vec<f64> = effects.iter().cycle().take(450).map(|f| f + source.normal()).collect();
+    let columns = [Column::category(&codes)];
+    let posterior = Model::default().sample(&Data::table(&columns, &y).unwrap(), &quick()).unwrap();
+    // Each level's own mean scores 0.58, and the best shrinkage 0.33.
+    let error = distance(&predict(&posterior, &codes[..150]).mean().unwrap(), &effects);
+    assert!(error < 0.46, "{error}");
+}
+
+#[test]
+fn a_blank_can_tell_the_target() {
+    let mut source = Source::new(1);
+    let x: Vec<f64> =
+        (0..200).map(|row| if row % 4 == 0 { f64::NAN } else { source.uniform() }).collect();
+    let y: Vec<f64> =
+        x.iter().map(|&x| if x.is_nan() { 3.0 } else { x } + 0.2 * source.normal()).collect();
+    let columns = [Column::number(&x)];
+    let posterior = Model::default().sample(&Data::table(&columns, &y).unwrap(), &quick()).unwrap();
+    let means = predict(&posterior, &[f64::NAN, 0.5]).mean().unwrap();
+    assert!(distance(&means, &[3.0, 0.5]) < 0.12, "{means:?}");
+}
