@@ -125,8 +125,24 @@ impl Point {
         [0, 1, 2].map(|k| [odds[k] / total, output(0) + shifts[k], scale * widths[k]])
     }
 
+    /// The parts that a draw predicts with: one that reaches beyond the data's span fades.
+    fn faded_parts(&self, kind: Kind, x: f64) -> [[f64; 3]; 3] {
+        let (mut parts, y) = (self.parts(x), kind.targets());
+        let range = y.into_iter().fold(f64::MIN, f64::max) - y.into_iter().fold(f64::MAX, f64::min);
+        let residuals = (0..8).map(|row| (y[row] - self.parts(X[row])[0][1]).abs());
+        let span = residuals.fold(range, f64::max);
+        let stretch = parts[0][2] / (self.ln_sd.exp() * 3f64.sqrt() / PI);
+        for (part, location) in parts[1..].iter_mut().zip(self.locations) {
+            if !matches!(kind, Kind::Grid) {
+                part[0] *= (span / (location.abs() * stretch + part[2])).min(1.0).powi(2);
+            }
+        }
+        let total: f64 = parts.iter().map(|part| part[0]).sum();
+        parts.map(|[chance, location, scale]| [chance / total, location, scale])
+    }
+
     /// The density of `y`, or its probability where it has one.
-    fn likelihood(&self, kind: Kind, x: f64, y: f64) -> f64 {
+    fn likelihood(parts: [[f64; 3]; 3], kind: Kind, y: f64) -> f64 {
         let of_part = |[chance, location, scale]: [f64; 3]| {
             let below = |at: f64| sigmoid((at - location) / scale);
             let above = |at: f64| sigmoid((location - at) / scale);
@@ -140,16 +156,18 @@ impl Point {
                     _ => below(y) * above(y) / scale,
                 }
         };
-        self.parts(x).map(of_part).iter().sum()
+        parts.map(of_part).iter().sum()
     }
 
     fn ln_likelihood(&self, kind: Kind, y: &[f64; 8], weights: &[f64; 8]) -> f64 {
-        (0..8).map(|row| weights[row] * self.likelihood(kind, X[row], y[row]).ln()).sum()
+        (0..8)
+            .map(|row| weights[row] * Self::likelihood(self.parts(X[row]), kind, y[row]).ln())
+            .sum()
     }
 
-    fn at_probes(&self, kind: Kind) -> [f64; 2] {
+    fn at_probes(kind: Kind, parts: impl Fn(f64) -> [[f64; 3]; 3]) -> [f64; 2] {
         let [x, y] = kind.probes();
-        [0, 1].map(|k| self.likelihood(kind, x[k], y[k]).ln())
+        [0, 1].map(|k| Self::likelihood(parts(x[k]), kind, y[k]).ln())
     }
 
     fn observe(&self, kind: Kind, x: f64, source: &mut Source) -> f64 {
@@ -223,7 +241,10 @@ fn importance(kind: Kind, spread: f64, alphas: [f64; 2], nodes: usize) -> [Vec<E
     let (mut source, y) = (Source::new(2), kind.targets());
     let node = |_| {
         let point = Point::draw(spread.ln() - 1.0 + 2.0 * source.normal(), &mut source);
-        (point.at_probes(kind), point.ln_likelihood(kind, &y, &WEIGHTS))
+        (
+            Point::at_probes(kind, |x| point.faded_parts(kind, x)),
+            point.ln_likelihood(kind, &y, &WEIGHTS),
+        )
     };
     let all: Vec<_> = (0..GROUPS * nodes).map(node).collect();
     let best = all.iter().map(|node| node.1).fold(f64::MIN, f64::max);
@@ -282,7 +303,7 @@ fn is_calibrated(kind: Kind, support: Support, sampler: Sampler, simulations: u6
         let mcmc = sampler.mcmc(seed, DRAWS * SPACING).chains(1);
         let data = kind.data(&y).support(support).unwrap();
         let draws = at_probes(kind, &model(1.0).sample(&data, &mcmc).unwrap());
-        let truths = point.at_probes(kind);
+        let truths = Point::at_probes(kind, |x| point.parts(x));
         [0, 1].map(|k| draws[k].iter().step_by(SPACING).filter(|&&draw| draw < truths[k]).count())
     };
     let ranks: Vec<_> = (0..simulations).map(ranks).collect();
