@@ -40,3 +40,17 @@ pub(crate) fn for_each<J: Send, S, E: Send>(
     };
     first_failure.map_or(Ok(()), |(_, error)| Err(error))
 }
+
+/// The result of `work` on each of `items`, in their order.
+pub(crate) fn map<T: Send, U: Send, E: Send>(
+    threads: usize,
+    items: impl IntoIterator<Item = T>,
+    work: impl Fn(T) -> Result<U, E> + Sync,
+) -> Result<Vec<U>, E> {
+    let items: Vec<T> = items.into_iter().collect();
+    let mut results: Vec<Option<U>> = items.iter().map(|_| None).collect();
+    let fill =
+        |(): &mut (), (item, slot): (T, &mut Option<U>)| work(item).map(|own| *slot = Some(own));
+    for_each(threads, items.into_iter().zip(&mut results), || (), fill)?;
+    Ok(results.into_iter().flatten().collect())
+}

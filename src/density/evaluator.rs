@@ -7,7 +7,7 @@ use heavytail_kernels::{Backend, Network, Pruned};
 use super::TrainingSet;
 use super::shards::{Batch, Shards};
 use crate::base::Result;
-use crate::model::likelihood::{Fit, Law};
+use crate::model::likelihood::Fit;
 
 /// Pruning costs about as much as a gradient on this many rows.
 const PRUNING_ROWS: usize = 48;
@@ -47,20 +47,12 @@ impl Evaluator {
         Ok(())
     }
 
-    /// Returns the log likelihood of `rows` under a law and a power, and adds its gradient.
-    pub fn gradient(
-        &mut self,
-        set: &TrainingSet,
-        weights: &[f32],
-        rows: Range<usize>,
-        (law, power): (&Law, f64),
-        gradient: &mut [f32],
-    ) -> Result<Fit> {
-        let batch = Batch { set, rows: &rows, law, power };
+    /// Returns the log likelihood of a batch, and adds its gradient.
+    pub fn gradient(&mut self, weights: &[f32], batch: Batch, gradient: &mut [f32]) -> Result<Fit> {
         if !self.prunes_gradients {
             return self.shards.gradient((&self.network, weights), batch, gradient);
         }
-        set.prune(&mut self.pruned, weights)?;
+        batch.set.prune(&mut self.pruned, weights)?;
         let (network, weights) = (self.pruned.network(), self.pruned.weights());
         let partial = &mut self.pruned_gradient[..weights.len()];
         let fit = self.shards.gradient((network, weights), batch, partial)?;

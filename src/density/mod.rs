@@ -3,8 +3,10 @@
 //! It is assembled here and nowhere else. The start, the samplers, variational Bayes and the public
 //! `LogPosterior` differ only in their [`Parameterisation`].
 
+mod baseline;
 mod batches;
 mod evaluator;
+mod fold;
 mod rows;
 mod shards;
 mod signal;
@@ -17,12 +19,16 @@ use std::sync::Arc;
 use heavytail_kernels::{Backend, Network};
 
 use crate::base::{Error, Result};
+use crate::model::Candidate;
 use crate::model::hierarchy::{Hierarchy, Scratch};
 use crate::model::likelihood::{Coordinates, Law, NoiseParameters, shape};
+use crate::model::wiring::Wiring;
 use crate::posterior::{PROBE_ROWS, Sample};
 
 pub(crate) use batches::{Batches, Minibatch};
 use evaluator::Evaluator;
+pub(crate) use fold::Fold;
+use shards::Batch;
 pub(crate) use training::{SAMPLE_ROWS, TrainingSet};
 
 /// Coordinates for the parameters, with the prior that they have in them.
@@ -53,10 +59,13 @@ impl Evaluation {
 /// The log posterior of one network. Its *parameters* are those of its [`Hierarchy`].
 pub(crate) struct LogDensity {
     pub set: Arc<TrainingSet>,
-    /// α. It is the model's, unless a warm-up lowers it.
-    pub tempering: f64,
+    /// Rows that the likelihood leaves out.
+    pub held_out: Range<usize>,
+    /// Whether a mixture is cut down to its bulk, as it is early in a warm-up.
+    pub is_convex: bool,
     evaluator: Evaluator,
     hierarchy: Hierarchy,
+    wiring: Wiring,
     scratch: Scratch,
     /// The network's weights and the gradient in them, where they are not the parameters.
     weights: Vec<f32>,
@@ -64,18 +73,30 @@ pub(crate) struct LogDensity {
 }
 
 impl LogDensity {
-    /// `network` may have only some of the hidden units of the candidate that `hierarchy` is from.
     pub fn new(
         set: &Arc<TrainingSet>,
-        (network, hierarchy): (&Network, &Hierarchy),
+        candidate: &Candidate,
+        backend: Backend,
+        threads: usize,
+    ) -> Self {
+        Self::of_part(set, candidate, &candidate.network, backend, threads)
+    }
+
+    /// That of a `network` with only some of the hidden units of a candidate that is not wired.
+    pub fn of_part(
+        set: &Arc<TrainingSet>,
+        candidate: &Candidate,
+        network: &Network,
         backend: Backend,
         threads: usize,
     ) -> Self {
         LogDensity {
             set: set.clone(),
-            tempering: set.model.tempering,
+            held_out: 0..0,
+            is_convex: false,
             evaluator: Evaluator::new(network, backend, threads),
-            hierarchy: hierarchy.clone(),
+            hierarchy: candidate.hierarchy.clone(),
+            wiring: candidate.wiring.clone(),
             scratch: Scratch::default(),
             weights: vec![0.0; network.weights()],
             by_weight: vec![0.0; network.weights()],
@@ -86,14 +107,15 @@ impl LogDensity {
         self.evaluator.backend()
     }
 
+    pub fn law(&self, noise: &NoiseParameters) -> Law {
+        let law = self.set.law(noise);
+        if self.is_convex { law.bulk() } else { law }
+    }
+
     /// The network's weights.
     pub fn weights(&mut self, parameters: &[f32]) -> &[f32] {
-        self.hierarchy.push_forward(
-            &self.evaluator.network,
-            parameters,
-            &mut self.scratch,
-            &mut self.weights,
-        );
+        self.hierarchy.push_forward(parameters, &mut self.scratch, &mut self.weights);
+        self.wiring.push_forward(&mut self.weights);
         &self.weights
     }
 
@@ -111,20 +133,34 @@ impl LogDensity {
         batch: &Minibatch,
     ) -> Result<Evaluation> {
         let (parameters, gradient) = point.push_forward()?;
-        let (rows, likelihood) = (batch.rows.clone(), (law, batch.scale * self.tempering));
-        let fit = if self.hierarchy.factors() == 0 {
-            self.evaluator.gradient(&self.set, parameters, rows, likelihood, gradient)?
-        } else {
+        let is_direct = self.hierarchy.factors() == 0 && self.wiring.is_empty();
+        if !is_direct {
             self.weights(parameters);
-            let LogDensity { set, evaluator, hierarchy, scratch, weights, by_weight, .. } = self;
-            let fit = evaluator.gradient(set, weights, rows, likelihood, by_weight)?;
-            hierarchy.pull_back(
-                &evaluator.network,
-                (parameters, weights),
-                scratch,
-                by_weight,
-                gradient,
-            );
+        }
+        let LogDensity {
+            set,
+            held_out,
+            evaluator,
+            hierarchy,
+            wiring,
+            scratch,
+            weights,
+            by_weight,
+            ..
+        } = self;
+        let batch = Batch {
+            set,
+            rows: &batch.rows,
+            held_out,
+            law,
+            power: batch.scale * set.model.tempering,
+        };
+        let fit = if is_direct {
+            evaluator.gradient(parameters, batch, gradient)?
+        } else {
+            let fit = evaluator.gradient(weights, batch, by_weight)?;
+            wiring.pull_back(by_weight);
+            hierarchy.pull_back(parameters, scratch, by_weight, gradient);
             fit
         };
         Ok(Evaluation {
@@ -153,12 +189,16 @@ impl LogDensity {
         batch: &Minibatch,
     ) -> Result<impl FnMut(&NoiseParameters) -> Result<f64> + use<'a>> {
         let (rows, outputs) = (batch.rows.clone(), self.outputs(parameters, batch.rows.clone())?);
-        let (set, backend, mut scratch) = (&*self.set, self.backend(), Vec::new());
-        let power = self.tempering;
+        let (this, set, mut scratch, mut weights) = (&*self, &*self.set, Vec::new(), Vec::new());
         Ok(move |noise: &NoiseParameters| {
             scratch.clone_from(&outputs);
-            let observations = set.observations(rows.clone(), power);
-            let fit = set.law(noise).differentiate(backend, &mut scratch, observations)?;
+            let observations = set.observations_without(
+                rows.clone(),
+                set.model.tempering,
+                &this.held_out,
+                &mut weights,
+            );
+            let fit = this.law(noise).differentiate(this.backend(), &mut scratch, observations)?;
             let log_prior =
                 set.choice.family.log_prior(noise, set.summary.target_sd, &mut Default::default());
             Ok(fit.log_likelihood + log_prior)
@@ -166,10 +206,15 @@ impl LogDensity {
     }
 
     /// The first output of each of `rows`, then the second of each, and so on, within their soft bounds.
-    fn outputs(&mut self, parameters: &[f32], rows: Range<usize>) -> Result<Vec<f32>> {
+    pub fn outputs(&mut self, parameters: &[f32], rows: Range<usize>) -> Result<Vec<f32>> {
         self.weights(parameters);
         let mut outputs = self.evaluator.outputs(&self.set, &self.weights, rows.clone())?;
-        shape::soften(&mut outputs, rows.len(), &mut Vec::new());
+        shape::soften(
+            &self.set.law(&self.set.first_noise()),
+            &mut outputs,
+            rows.len(),
+            &mut Vec::new(),
+        );
         Ok(outputs)
     }
 

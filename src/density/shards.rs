@@ -20,6 +20,7 @@ const MAX_SHARDS: usize = 16;
 pub(super) struct Batch<'a> {
     pub set: &'a TrainingSet,
     pub rows: &'a Range<usize>,
+    pub held_out: &'a Range<usize>,
     pub law: &'a Law,
     pub power: f64,
 }
@@ -28,7 +29,7 @@ impl Batch<'_> {
     fn gradient(
         self,
         (network, weights): (&Network, &[f32]),
-        Buffers { workspace, slopes }: &mut Buffers,
+        Buffers { workspace, slopes, row_weights }: &mut Buffers,
         gradient: &mut [f32],
     ) -> Result<Fit> {
         let mut loss = LogLikelihood {
@@ -36,6 +37,7 @@ impl Batch<'_> {
             backend: workspace.backend(),
             fit: Fit::default(),
             slopes,
+            row_weights,
         };
         let (table, gradients) =
             (&self.set.table, Gradients { weights: Some(gradient), inputs: None });
@@ -56,6 +58,7 @@ struct LogLikelihood<'a> {
     backend: Backend,
     fit: Fit,
     slopes: &'a mut Vec<f32>,
+    row_weights: &'a mut Vec<f32>,
 }
 
 impl Loss for LogLikelihood<'_> {
@@ -64,9 +67,10 @@ impl Loss for LogLikelihood<'_> {
         rows: Range<usize>,
         outputs: &mut [f32],
     ) -> std::result::Result<f64, kernels::Error> {
-        let Batch { set, law, power, .. } = self.batch;
-        shape::soften(outputs, rows.len(), self.slopes);
-        let block = law.differentiate(self.backend, outputs, set.observations(rows, power))?;
+        let Batch { set, held_out, law, power, .. } = self.batch;
+        shape::soften(law, outputs, rows.len(), self.slopes);
+        let observations = set.observations_without(rows, power, held_out, self.row_weights);
+        let block = law.differentiate(self.backend, outputs, observations)?;
         shape::pull_back(outputs, self.slopes);
         self.fit += block;
         Ok(block.log_likelihood)
@@ -78,11 +82,12 @@ impl Loss for LogLikelihood<'_> {
 pub(super) struct Buffers {
     pub workspace: Workspace,
     slopes: Vec<f32>,
+    row_weights: Vec<f32>,
 }
 
 impl Buffers {
     fn new(backend: Backend) -> Buffers {
-        Buffers { workspace: Workspace::new(backend), slopes: Vec::new() }
+        Buffers { workspace: Workspace::new(backend), slopes: Vec::new(), row_weights: Vec::new() }
     }
 }
 

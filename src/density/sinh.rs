@@ -28,6 +28,14 @@ pub(crate) fn of_weights(weights: &[f32], ln_scales: &[f32]) -> Vec<f64> {
     weights.iter().zip(ln_scales).map(coordinate).collect()
 }
 
+/// The weights at some coordinates.
+pub(crate) fn to_weights(coordinates: &[f64], ln_scales: &[f32]) -> Vec<f32> {
+    let weight = |(&u, &ln_scale): (&f64, &f32)| {
+        (ln_ratio(u) + f64::from(ln_scale)).exp().copysign(u) as f32
+    };
+    coordinates.iter().zip(ln_scales).map(weight).collect()
+}
+
 /// A point in these coordinates. After an evaluation, its particle holds the force.
 pub(crate) struct Point {
     pub particle: Particle,

@@ -12,7 +12,7 @@ use crate::data::{Data, Support};
 use crate::encode::{Affine, Encoder, Levels, Rows, Target, View, standardise_target};
 use crate::model::likelihood::{Law, NoiseParameters};
 use crate::model::{Candidate, Choice, Facts, Model, Noise, choose, find_support, open_bound};
-use crate::posterior::{Chain, DataSummary, Posterior, Report, Settings};
+use crate::posterior::{Chain, DataSummary, Method, Posterior, Report, Sample, Settings};
 
 /// The rows that quantiles and other summaries are taken from.
 pub(crate) const SAMPLE_ROWS: usize = 4096;
@@ -26,6 +26,8 @@ pub(crate) struct TrainingSet {
     pub summary: DataSummary,
     /// A hash of the rows and their weights.
     pub fingerprint: u64,
+    /// Where the first rows are in the data: at most [`SAMPLE_ROWS`].
+    pub(super) sample: Vec<u32>,
     pub table: Table,
     /// The largest magnitude of each feature.
     reach: Vec<f32>,
@@ -87,6 +89,7 @@ impl TrainingSet {
             encoder,
             summary,
             fingerprint,
+            sample: sample.to_vec(),
             table,
             reach,
             targets,
@@ -97,6 +100,24 @@ impl TrainingSet {
 
     pub fn observations(&self, rows: Range<usize>, power: f64) -> Observations<'_> {
         Observations { targets: &self.targets[rows.clone()], weights: &self.weights[rows], power }
+    }
+
+    /// The same, with no weight on the rows in `held_out`.
+    pub(super) fn observations_without<'a>(
+        &'a self,
+        rows: Range<usize>,
+        power: f64,
+        held_out: &Range<usize>,
+        scratch: &'a mut Vec<f32>,
+    ) -> Observations<'a> {
+        let all = self.observations(rows.clone(), power);
+        let (start, end) = (held_out.start.max(rows.start), held_out.end.min(rows.end));
+        if start >= end {
+            return all;
+        }
+        all.weights.clone_into(scratch);
+        scratch[start - rows.start..end - rows.start].fill(0.0);
+        Observations { weights: scratch, ..all }
     }
 
     pub fn law(&self, noise: &NoiseParameters) -> Law {
@@ -122,6 +143,18 @@ impl TrainingSet {
         let sd = self.summary.target_sd;
         let unit = if self.choice.outputs > 1 { sd.min(1.0) } else { sd };
         Ok(pruned.prune(weights, &self.reach, (PRUNING_TOLERANCE * unit) as f32)?)
+    }
+
+    /// The posterior of some draws, for a fit's own use.
+    pub fn posterior_of(&self, samples: Vec<Sample>) -> Posterior {
+        let settings = Settings {
+            method: Method::Given,
+            seed: 0,
+            effort: 1.0,
+            batch: None,
+            draws: samples.len(),
+        };
+        self.posterior(settings, true, vec![Chain::bare(0, samples)])
     }
 
     /// The posterior of all the draws of `chains`.

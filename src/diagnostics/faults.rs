@@ -35,14 +35,15 @@ pub(super) fn is_stuck(member: &Member, rows: usize) -> bool {
     member.chain.samples.len() >= mixing::MIN_DRAWS && (rejecting || (still && !asleep))
 }
 
-pub(super) fn has_collapsed(posterior: &Posterior, members: &[Member]) -> bool {
+/// Tells whether one of `members` has collapsed.
+pub(super) fn collapse_test(posterior: &Posterior, members: &[Member]) -> impl Fn(&Member) -> bool {
     let data = posterior.report.data;
     let fitted = |member: &Member| variance(member.means.iter().copied());
     // No single input shows an interaction, but a chain that explains most of the target does.
     let most = members.iter().map(fitted).fold(0.0, f64::max);
     let found = data.rows >= DECISIVE_ROWS && most > 0.5 * data.target_sd.powi(2);
     let flat = COLLAPSED * if found { data.signal.max(0.1 * most) } else { data.signal };
-    members.iter().any(|own| fitted(own) < flat && variance_elsewhere(posterior, own) < flat)
+    move |own| fitted(own) < flat && variance_elsewhere(posterior, own) < flat
 }
 
 /// The variance of a chain's mean function over a box around the data. The probe rows alone can

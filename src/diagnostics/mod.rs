@@ -7,6 +7,7 @@ mod autocovariance;
 mod faults;
 mod member;
 mod mixing;
+mod scores;
 mod stability;
 mod summary;
 mod verdict;
@@ -17,6 +18,7 @@ use crate::posterior::{Chain, Counts, History, Method, Posterior, Sample};
 
 use member::Member;
 pub use mixing::Mixing;
+pub use scores::{Estimate, Scores, Validation};
 pub use verdict::Verdict;
 
 /// The state of a fit. `Display` gives a summary of a few lines.
@@ -29,6 +31,11 @@ pub use verdict::Verdict;
 pub struct Diagnostics {
     /// The conclusion.
     pub verdict: Verdict,
+    /// Scores on rows that the fit had not seen. Only a fit under learned scales has them, and
+    /// thinning drops them.
+    pub validation: Option<Validation>,
+    /// Each chain or restart that has draws, whether predictions use them or not.
+    pub contributions: Vec<Contribution>,
     /// The number of chains, or restarts, that predictions draw on.
     pub chains: usize,
     /// The number of draws that predictions average over.
@@ -52,6 +59,18 @@ pub struct Diagnostics {
     pub blow_ups: usize,
     /// The share of its trajectories that the exact sampler accepted.
     pub acceptance: Option<f64>,
+}
+
+/// One chain, or one restart of variational Bayes.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Contribution {
+    /// The chain's number.
+    pub chain: usize,
+    /// Its share of the draws that predict: 0 if it clearly lost to the others.
+    pub share: f64,
+    /// The mean log likelihood of its draws, of the target as the network sees it.
+    pub log_likelihood: f64,
 }
 
 impl Diagnostics {
@@ -83,8 +102,20 @@ impl Posterior {
         let learned = !matches!(self.model.noise, Noise::Known(_));
         let ln_noise = |sample: &Sample| mean(sample.probe_sds().map(f64::ln));
         let variances = stability::predictive_variances(&members);
+        let held_out = scores::Rows::of(&members);
+        let contribution = |chain: &Chain| {
+            let member = members.iter().find(|own| own.chain.number == chain.number);
+            let share = member.map_or(0.0, |own| own.weight);
+            Some(Contribution {
+                chain: chain.number,
+                share,
+                log_likelihood: chain.log_likelihood()?,
+            })
+        };
         let mut diagnostics = Diagnostics {
             verdict: Verdict::Stable,
+            validation: held_out.as_ref().map(|rows| rows.validation(self)),
+            contributions: self.chains.iter().filter_map(contribution).collect(),
             chains: members.len(),
             draws: self.draws(),
             error: stability::error(&members, &variances),
@@ -96,7 +127,7 @@ impl Posterior {
             blow_ups: counts.blow_ups,
             acceptance: (trajectories > 0.0).then(|| 1.0 - rejections / trajectories),
         };
-        diagnostics.verdict = verdict::judge(self, &members, &diagnostics);
+        diagnostics.verdict = verdict::judge(self, &members, held_out.as_ref(), &diagnostics);
         diagnostics
     }
 }

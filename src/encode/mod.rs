@@ -103,7 +103,8 @@ impl Encoder {
     }
 
     /// A cell as it is encoded. Where it is a blank of a kind that no training row had, each
-    /// `imputation` below [`IMPUTATIONS`] puts another of the column's quantiles in its place.
+    /// `imputation` below [`IMPUTATIONS`] puts another of the column's quantiles in its place. They
+    /// also differ [far from the data](Knots::confine).
     #[inline]
     pub fn cell(&self, x: Matrix, row: usize, column: usize, imputation: usize) -> f64 {
         match (x.get(row, column), &self.codings[column]) {
@@ -114,16 +115,16 @@ impl Encoder {
                     .get((imputation * (hash | 1) + (hash >> 8)) % IMPUTATIONS)
                     .unwrap_or(&value)
             }
+            (value, Coding::Number(knots)) => knots.confine(value, imputation).0,
             (value, _) => value,
         }
     }
 
-    /// Whether `x` has a cell that is imputed.
+    /// Whether `x` has a cell that depends on the imputation.
     pub fn imputes(&self, x: Matrix) -> bool {
-        let is_imputed =
-            |row, column| x.get(row, column).is_nan() && !self.cell(x, row, column, 0).is_nan();
-        self.takes_blanks
-            && (0..x.rows).any(|row| (0..x.columns).any(|column| is_imputed(row, column)))
+        let differs =
+            |row, column| self.cell(x, row, column, 2).to_bits() != x.get(row, column).to_bits();
+        (0..x.rows).any(|row| (0..x.columns).any(|column| differs(row, column)))
     }
 
     /// Appends one row's first `inputs` features, and then its positions.

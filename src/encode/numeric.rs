@@ -11,6 +11,8 @@ use crate::data::Matrix;
 pub(crate) const IMPUTATIONS: usize = 16;
 /// Below this, a column's ranks add nothing to it that the coarsest hats would not.
 const LEAST_SKEW: f64 = 0.1;
+/// How far beyond the data every draw follows a column, in lengths of its range.
+const TRUSTED: f64 = 1.5;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Knots {
@@ -55,6 +57,28 @@ impl Knots {
         (self.knots.len() > 2).then(|| Basis::Hats(self.knots.len() - 2))
     }
 
+    /// What the draws of one `imputation` take for `x`, and its slope. Far from the data, a value is more
+    /// likely a slip than a sign that the trend goes on, and nothing there supports a mean. So past an
+    /// edge one draw in eight follows the value, one mirrors it, and the others stay at the edge: the
+    /// bands go on widening, and the mean levels off.
+    #[inline]
+    pub fn confine(&self, x: f64, imputation: usize) -> (f64, f64) {
+        let [low, .., high] = self.knots[..] else { return (x, 1.0) };
+        let (low, high) = (low - TRUSTED * (high - low), high + TRUSTED * (high - low));
+        let edge = if x < low {
+            low
+        } else if x > high {
+            high
+        } else {
+            return (x, 1.0);
+        };
+        match imputation % 8 {
+            0 => (x, 1.0),
+            1 => (edge - (x - edge), -1.0),
+            _ => (edge, 0.0),
+        }
+    }
+
     /// Where `x` is among the knots, counted from 0 and cut to their range, and its slope. A blank
     /// stays NaN.
     #[inline]
@@ -85,7 +109,8 @@ impl Knots {
     }
 }
 
-/// Both ends, and between them the distinct values if there are few, or else quantiles.
+/// Both ends, and between them quantiles; or, if there are few, the distinct values with each gap cut
+/// into up to four.
 fn knots(sample: &Sorted, (low, high): (f64, f64), hats: usize) -> Vec<f64> {
     let distinct = |inner: &mut dyn Iterator<Item = f64>| {
         let mut knots: Vec<f64> = [low].into_iter().chain(inner).chain([high]).collect();
@@ -95,6 +120,16 @@ fn knots(sample: &Sorted, (low, high): (f64, f64), hats: usize) -> Vec<f64> {
     let mut knots = distinct(&mut sample.values().iter().copied());
     if knots.len() > hats + 2 {
         knots = distinct(&mut (1..=hats).map(|k| sample.quantile(k as f64 / (hats + 1) as f64)));
+    } else if knots.len() > 2 {
+        // A new value falls between these as often as one of them is seen only once (Good, 1953).
+        let values = sample.values();
+        let once = values.chunk_by(|a, b| a == b).filter(|run| run.len() == 1).count();
+        let parts = (1 + 3 * once / values.len()).min((hats + 1) / (knots.len() - 1));
+        let cut = |gap: &[f64]| {
+            let (low, step) = (gap[0], (gap[1] - gap[0]) / parts as f64);
+            (0..parts).map(move |part| low + step * part as f64)
+        };
+        knots = distinct(&mut knots.windows(2).flat_map(cut));
     }
     if knots.len() > 2 { knots } else { Vec::new() }
 }
@@ -132,7 +167,7 @@ mod tests {
 
     #[test]
     fn a_position_counts_knots_and_stops_at_the_ends() {
-        let (knots, _) = encoded(&[1.0, 2.0, 6.0, 2.0], 15);
+        let (knots, _) = encoded(&[1.0, 2.0, 6.0, 2.0, 1.0, 6.0], 15);
         let positions = [0.0, 1.0, 3.0, 6.0, 9.0].map(|x| knots.position(x));
         assert_eq!(positions, [(0.0, 0.0), (0.0, 1.0), (1.25, 0.25), (2.0, 0.0), (2.0, 0.0)]);
         assert!(knots.position(f64::NAN).0.is_nan());

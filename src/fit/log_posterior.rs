@@ -98,12 +98,7 @@ impl LogPosterior {
         noise: NoiseParameters,
     ) -> LogPosterior {
         let threads = parallel::available_threads();
-        let density = LogDensity::new(
-            set,
-            (&candidate.network, &candidate.hierarchy),
-            Backend::default(),
-            threads,
-        );
+        let density = LogDensity::new(set, &candidate, Backend::default(), threads);
         start.extend(&noise.coordinates[..set.choice.family.dimension()]);
         LogPosterior { candidate, density, noise, start }
     }
@@ -113,12 +108,7 @@ impl LogPosterior {
     #[must_use]
     pub fn threads(mut self, threads: usize) -> Self {
         let (set, backend) = (&self.density.set, self.density.backend());
-        self.density = LogDensity::new(
-            set,
-            (&self.candidate.network, &self.candidate.hierarchy),
-            backend,
-            threads,
-        );
+        self.density = LogDensity::new(set, &self.candidate, backend, threads);
         self
     }
 

@@ -6,7 +6,7 @@ use super::checkpoint::Resumable;
 use super::settings::run_settings;
 use crate::base::{Error, Result, check_range, parallel};
 use crate::data::Data;
-use crate::density::{LogDensity, TrainingSet};
+use crate::density::{Fold, LogDensity, TrainingSet};
 use crate::infer::Run;
 use crate::infer::mcmc::{Progress, Sampler, Schedule};
 use crate::model::Model;
@@ -31,12 +31,12 @@ pub struct Mcmc<'a> {
 impl<'a> Mcmc<'a> {
     /// The default settings. On one machine, one seed, version and backend give the same bits.
     pub fn seeded(seed: u64) -> Self {
-        Mcmc { run: Run::seeded(seed), exact: false, first_chain: 0, chains: 8, draws: 64 }
+        Mcmc { run: Run::seeded(seed), exact: false, first_chain: 0, chains: 4, draws: 32 }
     }
 
     run_settings!();
 
-    /// Sets the number of chains. The default is 8.
+    /// Sets the number of chains. The default is 4.
     pub fn chains(self, chains: usize) -> Self {
         Mcmc { chains, ..self }
     }
@@ -47,7 +47,7 @@ impl<'a> Mcmc<'a> {
         Mcmc { first_chain, ..self }
     }
 
-    /// Sets the number of draws that each chain keeps after its warm-up. The default is 64.
+    /// Sets the number of draws that each chain keeps after its warm-up. The default is 32.
     pub fn draws(self, draws: usize) -> Self {
         Mcmc { draws, ..self }
     }
@@ -92,7 +92,7 @@ impl Model {
             (Chain { history, ..Chain::bare(number, Vec::new()) }, None)
         };
         let chains = (mcmc.first_chain..).take(mcmc.chains).map(unstarted).collect();
-        advance(&set, settings, chains, &mcmc.run)
+        advance(&set, data, settings, chains, &mcmc.run)
     }
 }
 
@@ -122,7 +122,7 @@ impl Posterior {
         )?;
         let set = resumable.training_set(self, data)?;
         let chains = self.chains.iter().cloned().zip(resumable.progress).collect();
-        advance(&set, settings, chains, &mcmc.run)
+        advance(&set, data, settings, chains, &mcmc.run)
     }
 
     /// Joins two runs of a sampler that differ only in their [chains](Mcmc::first_chain). The
@@ -149,13 +149,14 @@ impl Posterior {
         let (chains, progress) = chains.into_iter().unzip();
         let report = Report { complete: self.is_complete() && other.is_complete(), ..self.report };
         let posterior = Posterior::new(self.model.clone(), self.encoder.clone(), report, chains);
-        Ok(Resumable { progress, ..ours }.attach(posterior))
+        Ok(Resumable { progress, ..ours }.attach(posterior.without_lost_chains()))
     }
 }
 
 /// Runs each chain from where it stands, until it is finished or the run is cancelled.
 fn advance(
     set: &Arc<TrainingSet>,
+    data: &Data,
     settings: Settings,
     mut chains: Vec<(Chain, Option<Progress>)>,
     run: &Run,
@@ -170,19 +171,15 @@ fn advance(
     let done = chains.iter().flat_map(|(_, progress)| progress).map(|progress| progress.stage);
     let monitor = run.monitor(done.sum(), chains.len() * schedule.stages());
     let threads_each = (run.threads() / chains.len()).max(1);
-    let work = |(): &mut (), (chain, progress): &mut (Chain, _)| {
-        let density = LogDensity::new(
-            set,
-            (&candidate.network, &candidate.hierarchy),
-            run.backend,
-            threads_each,
-        );
-        Sampler { candidate, schedule, density }.run(chain, progress, &monitor)
+    let work = |(): &mut (), (chain, progress): &mut (Chain, Option<Progress>)| {
+        let density = LogDensity::new(set, candidate, run.backend, threads_each);
+        let fold = Fold::new(set, data, chain.number);
+        Sampler { candidate, schedule, density, fold }.run(chain, progress, &monitor)
     };
     parallel::for_each(run.threads(), chains.iter_mut(), || (), work)?;
 
     let (chains, progress): (Vec<Chain>, _) = chains.into_iter().unzip();
     let complete = chains.iter().all(|chain| chain.samples.len() == settings.draws);
     let resumable = Resumable { fingerprint: set.fingerprint, progress };
-    Ok(resumable.attach(set.posterior(settings, complete, chains)))
+    Ok(resumable.attach(set.posterior(settings, complete, chains).without_lost_chains()))
 }

@@ -21,8 +21,7 @@ impl Model {
         let candidate = set.candidate()?;
         check_range("the number of draws", draws as f64, draws > 0, "at least 1")?;
         candidate.check_draws(draws as f64)?;
-        let mut density =
-            LogDensity::new(&set, (&candidate.network, &candidate.hierarchy), backend, 1);
+        let mut density = LogDensity::new(&set, &candidate, backend, 1);
         let mut weights = vec![0.0; candidate.ln_scales.len()];
         let draw = |index| {
             Random::new(seed, 0, index).stream().fill(backend, candidate.density, &mut weights)?;

@@ -45,8 +45,8 @@ impl Model {
         if matches!(self.density, Density::Cauchy | Density::StudentT(..=2.0)) {
             return Err(Error::NoVariance);
         }
-        let (chains, complete) = vb::fit(&set, &vb.run)?;
+        let (chains, complete) = vb::fit(&set, data, &vb.run)?;
         let settings = vb.run.settings(Method::Variational, chains[0].samples.len());
-        Ok(set.posterior(settings, complete, chains))
+        Ok(set.posterior(settings, complete, chains).without_lost_chains())
     }
 }

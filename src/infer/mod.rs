@@ -1,4 +1,5 @@
-//! The algorithms that fit a model. `mcmc` and `vb` share `warmup`, and never import each other.
+//! The algorithms that fit a model. `mcmc` and `vb` share `warmup`. Under learned scales, `vb` starts
+//! from a short chain.
 
 pub(crate) mod mcmc;
 mod noise;

@@ -24,6 +24,8 @@ pub(super) fn redraw(
     }
     let size = rows.div_ceil(rows.div_ceil(most_rows));
     let batch = Batches::new(rows, size, random.below(rows)).next();
+    // The bulk has only a scale.
+    let dimension = if density.is_convex { 1 } else { dimension };
     let mut conditional = density.noise_conditional(weights, &batch)?;
     let log_density = |coordinates| conditional(&NoiseParameters { floor, coordinates });
     sweep(&mut noise.coordinates, dimension, log_density, random)

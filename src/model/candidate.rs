@@ -9,6 +9,7 @@ use heavytail_kernels::{Basis, Density, Lookup, Network};
 
 use super::hierarchy::Hierarchy;
 use super::scales::{Place, Plateau};
+use super::wiring::Wiring;
 use super::{Choice, Model, Scales};
 use crate::base::{Error, Result, check_length, check_range};
 use crate::encode::Encoder;
@@ -24,6 +25,9 @@ const FAILURE: f64 = 1e-6;
 pub(crate) struct Candidate {
     pub network: Network,
     pub hierarchy: Hierarchy,
+    pub wiring: Wiring,
+    /// Whether a warm-up starts under wider scales. Learned ones widen by themselves.
+    pub is_annealed: bool,
     pub density: Density,
     /// Of each parameter: the network's weights, and then the hierarchy's factors.
     pub ln_scales: Vec<f32>,
@@ -91,19 +95,24 @@ impl Candidate {
             places(&network).chain(lines).filter_map(at).map(|ln_scale| ln_scale as f32).collect()
         };
         let hierarchy = if choice.learns_scales {
-            Hierarchy::new(encoder, &network, &mut ln_scales)
+            Hierarchy::new(encoder, &network, choice.is_wired, &mut ln_scales)
         } else {
             Hierarchy::default()
         };
         ln_scales.resize(network.weights() + hierarchy.factors(), 0.0);
-        Ok(Candidate { network, hierarchy, density, ln_scales, awake })
+        let wiring = if choice.is_wired { Wiring::new(&network) } else { Wiring::default() };
+        let is_annealed = !choice.learns_scales;
+        Ok(Candidate { network, hierarchy, wiring, is_annealed, density, ln_scales, awake })
     }
 
-    /// The same candidate with its weights as its only parameters, and the hierarchy that it had.
-    pub fn centred(mut self) -> (Candidate, Hierarchy) {
-        self.ln_scales.truncate(self.network.weights());
-        let hierarchy = std::mem::take(&mut self.hierarchy);
-        (self, hierarchy)
+    /// The candidate whose learned scales are fixed where `parameters` have them, and its parameters.
+    pub fn given_scales(&self, parameters: &[f32]) -> (Candidate, Vec<f32>) {
+        let count = self.network.weights();
+        let (mut weights, mut ln_scales) = (vec![0.0; count], self.ln_scales[..count].to_vec());
+        let scratch = &mut Default::default();
+        self.hierarchy.push_forward(parameters, scratch, &mut weights);
+        self.hierarchy.add_ln_scales(scratch, &mut ln_scales);
+        (Candidate { hierarchy: Hierarchy::default(), ln_scales, ..self.clone() }, weights)
     }
 
     /// Refuses a number of draws that could fill more than 16 GiB.

@@ -40,42 +40,11 @@ pub(crate) struct Choice {
     /// The least number of a layer's units that start awake.
     pub awake: usize,
     pub learns_scales: bool,
+    /// Whether the network has the ties of [`Wiring`](super::wiring::Wiring).
+    pub is_wired: bool,
     pub family: Family,
     /// The least scale that learned noise may have.
     pub noise_floor: f64,
-}
-
-pub(crate) const SCOUTS: usize = 10;
-
-/// The networks that variational Bayes tries in turn. Mean-field factors pay for each layer and for
-/// each idle unit, so all are smaller than the sampler's. Each is its hidden layers and its look-up
-/// width, as shares of the sampler's; whether the noise varies; and the noise scale that its start
-/// assumes, in standard deviations of the target. A start under little noise keeps more units.
-const SCOUTED: [(&[f64], f64, bool, f64); SCOUTS] = [
-    (&[1.3], 1.0, true, 0.03),
-    (&[1.3], 0.25, true, 0.1),
-    (&[1.3], 0.5, false, 0.05),
-    (&[0.3], 0.25, true, 0.1),
-    (&[], 1.0, true, 0.1),
-    (&[1.0, 1.0], 0.25, true, 0.05),
-    (&[0.15], 0.25, true, 0.02),
-    (&[0.3], 0.25, false, 0.02),
-    (&[], 1.0, false, 0.05),
-    (&[1.0, 1.0], 0.25, false, 0.2),
-];
-
-impl Choice {
-    /// The choice of one restart of variational Bayes, and the noise scale that its start assumes.
-    pub fn scout(&self, model: &Model, number: usize) -> (Choice, f64) {
-        let (shares, lookup_share, varies, first_noise) = SCOUTED[number % SCOUTS];
-        let part = |whole: usize, share: f64| (whole as f64 * share).ceil() as usize;
-        let mut own = Choice { outputs: if varies { self.outputs } else { 1 }, ..self.clone() };
-        if model.hidden.is_none() {
-            own.hidden = shares.iter().map(|&share| part(self.hidden[0], share)).collect();
-            own.lookup_width = part(self.lookup_width, lookup_share).max(2);
-        }
-        (own, first_noise)
-    }
 }
 
 /// Fills in whatever `model` leaves open.
@@ -83,13 +52,16 @@ pub(crate) fn choose(model: &Model, facts: Facts) -> Choice {
     let (rows, numbers) = (facts.rows as f64, facts.numbers.max(1) as f64);
     let growth = (rows / 2000.0).max(1.0);
 
-    // The columns share the resolution, and a hat needs a row or two.
-    let hats = (160.0 * growth.powf(0.15) / numbers.powf(0.7)).min(0.6 * rows / numbers.sqrt());
+    // The columns share the resolution. A few rows still get hats between them, where the curve is unsure.
+    let hats = (160.0 * growth.powf(0.15) / numbers.powf(0.7))
+        .min((0.6 * rows + 24.0 / numbers) / numbers.sqrt());
     let hats = if model.hidden.is_none() && model.standardise { hats as usize } else { 0 };
     // Many lines are narrower, so that they do not take most of the time and the memory.
     let lines = (hats * facts.numbers + facts.levels).max(1) as f64;
-    let lookup_width = (6000.0 * growth.powf(0.2) / lines).clamp(2.0, 16.0) as usize;
-    let width = (24.0 * growth.powf(0.33)).min(64.0).round() as usize;
+    let width = (24.0 * (rows / 1500.0).powf(0.28)).clamp(20.0, 64.0);
+    let lookup_width =
+        (6000.0 * growth.powf(0.2) / lines).min(width - 8.0).clamp(2.0, 16.0) as usize;
+    let width = width.round() as usize;
     let depth = rows.log10().round().clamp(2.0, 4.0) as usize;
 
     let family = match model.noise {
@@ -112,6 +84,7 @@ pub(crate) fn choose(model: &Model, facts: Facts) -> Choice {
         // Sparse priors use few units, and a wider start only leaves more to anneal away.
         awake: (32.0 * growth.powf(0.33)).min(48.0) as usize,
         learns_scales: model.scales == Scales::Plateau,
+        is_wired: model.scales == Scales::Plateau && model.hidden.is_none(),
         family,
         noise_floor: LEAST_NOISE * facts.target_sd,
     }
@@ -156,7 +129,7 @@ mod tests {
         let model = Model::default().hidden_layers(&[7]);
         let choice = choose(&model, facts(1000, 3));
         assert_eq!((&choice.hidden[..], choice.hats), (&[7][..], 0));
-        assert!((0..SCOUTS).all(|number| choice.scout(&model, number).0.hidden == [7]));
+        assert!(!choice.is_wired);
     }
 
     #[test]

@@ -6,12 +6,13 @@ pub(crate) mod hierarchy;
 pub(crate) mod likelihood;
 mod scales;
 mod support;
+pub(crate) mod wiring;
 
 use crate::base::{Result, check_range};
 use crate::data::MAX_MAGNITUDE;
 
 pub(crate) use candidate::{ASLEEP, Candidate, Role, ln_largest_draw};
-pub(crate) use choice::{Choice, Facts, SCOUTS, choose};
+pub(crate) use choice::{Choice, Facts, choose};
 pub use scales::Scales;
 pub(crate) use scales::{check_delta, check_ln_scale};
 pub(crate) use support::{find_support, open_bound};
@@ -95,8 +96,8 @@ impl Default for Model {
 }
 
 impl Model {
-    /// Sets the width of each hidden layer. None at all makes a linear model. By default, the fit
-    /// chooses them.
+    /// Replaces the default architecture, with its hat functions and its additive stream, by a plain
+    /// network of these hidden widths. None at all makes a linear model.
     pub fn hidden_layers(self, widths: &[usize]) -> Model {
         Model { hidden: Some(widths.to_vec()), ..self }
     }

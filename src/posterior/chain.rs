@@ -2,8 +2,8 @@
 
 use heavytail_kernels::{Backend, Network};
 
-use super::History;
-use crate::base::Result;
+use super::{HeldOut, History};
+use crate::base::{Result, mean};
 use crate::model::likelihood::Law;
 
 /// Rows at which each draw is recorded for the diagnostics. The stored formats fix this.
@@ -16,13 +16,20 @@ pub(crate) struct Chain {
     /// The model that it fits, as a file of format 1 has several. Only chains of one are compared.
     pub rival: usize,
     pub history: History,
+    /// Empty if it held no rows out.
+    pub held_out: Vec<HeldOut>,
     pub samples: Vec<Sample>,
 }
 
 impl Chain {
     /// A chain of which only the draws are known.
     pub fn bare(number: usize, samples: Vec<Sample>) -> Chain {
-        Chain { number, rival: 0, history: History::Unknown, samples }
+        Chain { number, rival: 0, history: History::Unknown, held_out: Vec::new(), samples }
+    }
+
+    /// The mean over its draws, if it has any.
+    pub fn log_likelihood(&self) -> Option<f64> {
+        (!self.samples.is_empty()).then(|| mean(self.samples.iter().map(|own| own.log_likelihood)))
     }
 }
 

@@ -5,7 +5,7 @@ use heavytail_kernels::{Gradients, Network, Table, Workspace};
 use super::{Posterior, Readout, Sample, dense};
 use crate::base::{Error, Result, check_length};
 use crate::data::{Matrix, Real};
-use crate::encode::{Encoder, View};
+use crate::encode::{Coding, Encoder, View};
 
 /// One function from the posterior, which owns all that it needs. Use it for Thompson sampling, or
 /// to optimise over the inputs.
@@ -80,17 +80,23 @@ impl Draw {
         let (row, by_input) = (self.row(x)?, self.input_gradient(&self.features(x)?)?);
         let (Encoder { codings, features, target, .. }, mut by_input) =
             (&self.encoder, by_input.into_iter());
-        let mut slopes = vec![0.0; row.columns];
+        let confine = |(column, coding): (usize, &Coding)| match coding {
+            Coding::Number(knots) => knots.confine(row.get(0, column), self.view.imputation),
+            Coding::Category(_) => (f64::NAN, 0.0),
+        };
+        let (cells, mut slopes): (Vec<_>, _) =
+            (codings.iter().enumerate().map(confine).collect(), vec![0.0; row.columns]);
         for (feature, delta) in features[..self.view.inputs].iter().zip(by_input.by_ref()) {
-            let (_, slope) = feature.at(&codings[feature.column], row.get(0, feature.column));
+            let (_, slope) = feature.at(&codings[feature.column], cells[feature.column].0);
             slopes[feature.column] += f64::from(delta) * target.map.scale * slope;
         }
         for (column, basis) in self.encoder.bases() {
-            let (position, slope) = codings[column].position(row.get(0, column));
+            let (position, slope) = codings[column].position(cells[column].0);
             let lines = (0..basis.lines()).map(|line| basis.at(line, position as f32).1);
             let delta: f32 = lines.zip(by_input.by_ref()).map(|(slope, delta)| slope * delta).sum();
             slopes[column] += f64::from(delta) * target.map.scale * slope;
         }
+        slopes.iter_mut().zip(cells).for_each(|(slope, cell)| *slope = *slope * cell.1 + 0.0);
         if slopes.iter().all(|slope| slope.is_finite()) {
             Ok(slopes)
         } else {

@@ -4,6 +4,8 @@ mod approximation;
 mod chain;
 pub(crate) mod dense;
 mod draw;
+mod held_out;
+mod pool;
 mod predict;
 mod readout;
 mod relevance;
@@ -21,6 +23,7 @@ use crate::model::likelihood::Component;
 pub use approximation::{Approximation, Stop};
 pub(crate) use chain::{Chain, PROBE_ROWS, Sample};
 pub use draw::Draw;
+pub(crate) use held_out::{FOLDS, Forecast, HeldOut, QUANTILES};
 pub use predict::{Interval, Prediction, Summary};
 use readout::Readout;
 pub(crate) use report::{Counts, DataSummary, History, Method, Report, Settings};
@@ -118,7 +121,7 @@ impl Posterior {
         self.report.complete
     }
 
-    /// The fitted locations and scales of variational Bayes, one set for each pooled restart.
+    /// The fitted locations and scales of variational Bayes, one set for each restart that it kept.
     pub fn approximations(&self) -> impl Iterator<Item = &Approximation> {
         self.chains.iter().filter_map(|chain| match &chain.history {
             History::Approximated(approximation) => Some(approximation),

@@ -23,7 +23,7 @@ impl Readout {
         means: &mut [f32],
         scratch: &mut Vec<f32>,
     ) -> Result<()> {
-        shape::soften(outputs, means.len(), scratch);
+        shape::soften(law, outputs, means.len(), scratch);
         self.means_of_softened(backend, law, outputs, means)
     }
 
@@ -56,7 +56,7 @@ impl Readout {
     /// Replaces each output of one row by the derivative of the mean in it.
     pub fn differentiate(self, backend: Backend, law: &Law, outputs: &mut [f32]) -> Result<()> {
         let (mut slopes, mut mean) = (Vec::new(), [0.0]);
-        shape::soften(outputs, 1, &mut slopes);
+        shape::soften(law, outputs, 1, &mut slopes);
         let given = outputs.to_vec();
         self.means_of_softened(backend, law, &mut given.clone(), &mut mean)?;
         law.bound_shape(outputs, 1, self.target_sd);

@@ -11,7 +11,8 @@ use crate::data::{Support, canonical};
 use crate::encode::{Affine, Coding, Encoder, Feature, Knots, Levels, Target, Transform};
 use crate::model::likelihood::{Law, Mixture, Student};
 use crate::posterior::{
-    Chain, Checkpoint, Counts, DataSummary, History, Method, Posterior, Report, Sample, Settings,
+    Chain, Checkpoint, Counts, DataSummary, Forecast, HeldOut, History, Method, Posterior, Report,
+    Sample, Settings,
 };
 
 impl<'a> From<&'a Posterior> for schema::Predictor<'a> {
@@ -194,13 +195,17 @@ impl<'a> From<&'a Chain> for schema::Chain<'a> {
             probes: Borrowed(&sample.probes),
         };
         let draws = chain.samples.iter().map(draw).collect();
-        schema::Chain { number: chain.number, rival: chain.rival, history, draws }
+        let row = |row: &HeldOut| {
+            (row.weight, row.forecasts.map(|own| (own.error, own.crps, own.covers)))
+        };
+        let held_out = chain.held_out.iter().map(row).collect();
+        schema::Chain { number: chain.number, rival: chain.rival, history, held_out, draws }
     }
 }
 
 impl schema::Chain<'_> {
     fn on(self, bases: &[Basis], support: kernels::Support) -> Checked<Chain> {
-        let schema::Chain { number, rival, history, draws } = self;
+        let schema::Chain { number, rival, history, held_out, draws } = self;
         let history = match history {
             schema::History::Sampled { blow_ups, rejections, trajectories } => {
                 History::Sampled(Counts { blow_ups, rejections, trajectories })
@@ -219,7 +224,17 @@ impl schema::Chain<'_> {
             })
         };
         let samples = draws.into_iter().enumerate().map(sample).collect::<Checked<_>>()?;
-        Ok(Chain { number, rival, history, samples })
+        let row = |(weight, forecasts): schema::HeldOut| HeldOut {
+            weight,
+            forecasts: forecasts.map(|(error, crps, covers)| Forecast { error, crps, covers }),
+        };
+        Ok(Chain {
+            number,
+            rival,
+            history,
+            held_out: held_out.into_iter().map(row).collect(),
+            samples,
+        })
     }
 }
 

@@ -212,7 +212,13 @@ impl Chain {
             log_likelihood,
         };
         let draws = self.samples.into_iter().map(draw).collect();
-        schema::Chain { number: self.number, rival: self.number % candidates, history, draws }
+        schema::Chain {
+            number: self.number,
+            rival: self.number % candidates,
+            history,
+            held_out: Vec::new(),
+            draws,
+        }
     }
 }
 

@@ -90,8 +90,13 @@ pub(super) struct Chain<'a> {
     pub number: usize,
     pub rival: usize,
     pub history: History<'a>,
+    pub held_out: Vec<HeldOut>,
     pub draws: Vec<Draw<'a>>,
 }
+
+/// A row's weight. Then for the chain, a line and a constant: the error of the mean and the CRPS, over
+/// the target's scale times its `target_sd`, and whether the 90% interval covers.
+pub(super) type HeldOut = (f32, [(f32, f32, bool); 3]);
 
 #[derive(Serialize, Deserialize)]
 pub(super) enum History<'a> {

@@ -9,7 +9,7 @@ use super::Checked;
 use crate::data::MAX_COLUMNS;
 use crate::encode::{Affine, Coding, Encoder, IMPUTATIONS, Knots, Levels, Transform};
 use crate::posterior::{
-    Approximation, Chain, History, Method, PROBE_ROWS, Posterior, Report, Sample,
+    Approximation, Chain, HeldOut, History, Method, PROBE_ROWS, Posterior, Report, Sample,
 };
 
 pub(super) fn validate(posterior: &Posterior) -> Checked {
@@ -80,6 +80,11 @@ fn check_chain(posterior: &Posterior, chain: &Chain) -> Checked {
         }
         _ => return Err("the history is another method's".into()),
     }
+    let is_sound = |row: &HeldOut| {
+        is_positive(row.weight.into())
+            && row.forecasts.iter().all(|own| are_finite(&[own.error, own.crps]))
+    };
+    require(chain.held_out.iter().all(is_sound), "a held-out score is invalid")?;
     for (index, sample) in chain.samples.iter().enumerate() {
         check_sample(posterior, sample).map_err(|fault| format!("draw {index}, {fault}"))?;
     }

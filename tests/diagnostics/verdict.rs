@@ -74,7 +74,7 @@ fn the_summary_has_the_verdict_and_every_quantity() {
     for word in ["blow-ups", "R-hat", "tail ESS", "function", "noise", "log likelihood"] {
         assert!(summary.contains(word), "{summary}");
     }
-    assert!(summary.lines().count() < 12 && !summary.contains("NaN"), "{summary}");
+    assert!(summary.lines().count() < 16 && !summary.contains("NaN"), "{summary}");
 }
 
 #[test]
@@ -98,7 +98,7 @@ fn stuck_chains_never_pass() {
         Verdict::Stuck,
     );
     assert_verdict(
-        &given(4, 100, |chain, draw| chain.min(1.0) * jitter(chain, draw)),
+        &given(4, 100, |chain, draw| (chain % 2.0) * jitter(chain, draw)),
         Verdict::Stuck,
     );
     assert_verdict(&with_counts(&FIT, &["rejections", "trajectories"], 500), Verdict::Stuck);

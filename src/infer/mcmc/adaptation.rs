@@ -10,17 +10,29 @@ use crate::base::pack::pack_fields;
 /// The mean of ΔE² a step and a dimension that the step size aims at. From 100 dimensions on it
 /// grows, up to tenfold: a large network loses more by slow mixing than by the bias of a step.
 const GOAL: f64 = 1e-4;
+/// The most that the mean of ΔE² may be for each row. The error gathers in the directions that the
+/// data pin down, and a few rows cannot bear that of a large network.
+const ROW_GOAL: f64 = 4e-3;
 /// A window whose mean is above this has left the posterior.
 const BLOW_UP: f64 = 0.1;
 /// So has one in which some coordinate kept this many times the typical speed.
 const RUNAWAY: f64 = 8.0;
 /// Between minibatches the energy jumps anyway, so the step is this × √d: about half of what full
 /// gradients settle at.
-const NOISY_STEP: f64 = 0.03;
+const NOISY_STEP: f64 = 0.04;
 /// Draws after which the adaptation has half its gain.
 const HALF_GAIN: f64 = 8.0;
 /// The most weights in a network that counts as small.
 const SMALL_NETWORK: usize = 500;
+
+/// What limits the step size.
+#[derive(Clone, Copy)]
+pub(super) enum Goal {
+    /// The bias of steps that are not corrected, on so many rows.
+    Bias { rows: usize },
+    /// The Metropolis rule, which sees the error of a whole trajectory in all dimensions.
+    Acceptance,
+}
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Adaptation {
@@ -66,9 +78,8 @@ impl Adaptation {
         self.step_size *= if small { 0.5f64.powf(gain(phase)) } else { 0.5 };
     }
 
-    /// Adapts to a window whose squared gradients add up to `squares`. If `for_metropolis`, it aims
-    /// at a step that trajectories will be accepted at.
-    pub fn update(&mut self, phase: Phase, window: &Window, squares: &[f32], for_metropolis: bool) {
+    /// Adapts to a window whose squared gradients add up to `squares`.
+    pub fn update(&mut self, phase: Phase, window: &Window, squares: &[f32], goal: Goal) {
         let Some(EnergyError { mean_square, noisy }) = window.energy_error else { return };
         let gain = gain(phase);
         let rate = (0.3 * gain) as f32;
@@ -76,13 +87,15 @@ impl Adaptation {
             *mean += rate * (square.min(1e30) / window.gradients as f32 - *mean);
         }
         let dimension = squares.len() as f64;
-        let factor = if noisy {
-            NOISY_STEP * dimension.sqrt() / self.step_size
-        } else if for_metropolis {
-            // The Metropolis rule sees the error of a whole trajectory, in all dimensions.
-            (GOAL.min(0.5 / (dimension * TRAJECTORY as f64)) / mean_square).powf(0.2)
-        } else {
-            (GOAL * (dimension / 100.0).clamp(1.0, 10.0) / mean_square).powf(0.125)
+        let factor = match goal {
+            _ if noisy => NOISY_STEP * dimension.sqrt() / self.step_size,
+            Goal::Acceptance => {
+                (GOAL.min(0.5 / (dimension * TRAJECTORY as f64)) / mean_square).powf(0.2)
+            }
+            Goal::Bias { rows } => {
+                let goal = GOAL * (dimension / 100.0).clamp(1.0, 10.0);
+                (goal.min(ROW_GOAL * rows as f64 / dimension) / mean_square).powf(0.125)
+            }
         };
         self.step_size = (self.step_size * factor.clamp(0.6, 1.5).powf(gain)).min(dimension.sqrt());
     }
@@ -106,7 +119,7 @@ mod tests {
         let energy_error =
             energy_error.map(|mean_square| EnergyError { mean_square, noisy: false });
         let window = Window { gradients: 1, counts: Counts::default(), energy_error };
-        adaptation.update(phase, &window, &[1.0; 100], false);
+        adaptation.update(phase, &window, &[1.0; 100], Goal::Bias { rows: 100 });
         adaptation.step_size
     }
 

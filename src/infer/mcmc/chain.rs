@@ -2,40 +2,42 @@
 
 use heavytail_kernels::Particle;
 
+use super::adaptation::Goal;
 use super::adjusted::Adjusted;
-use super::schedule::Phase;
-use super::state::State;
+use super::schedule::{Phase, ROUND};
+use super::state::{State, Visit};
 use super::unadjusted::Unadjusted;
 use super::{Adaptation, Integrator, Kernel, Progress, Schedule};
-use crate::base::{Error, Monitor, Random, Result};
-use crate::density::{Batches, LogDensity, TrainingSet, sinh};
+use crate::base::{Error, Monitor, Random, Result, mean};
+use crate::density::{Batches, Fold, LogDensity, sinh};
 use crate::infer::noise;
 use crate::infer::warmup::{self, Annealer};
 use crate::model::Candidate;
-use crate::model::likelihood::Law;
-use crate::posterior::{Chain, Counts, History};
+use crate::posterior::{Chain, Counts, History, Sample};
 
 /// Each retry halves the step, so after this many nothing can help.
 const MAX_RETRIES: usize = 40;
-/// The noise scale that the start assumes, in standard deviations of the target. It is small, since a
-/// chain loses detail that the data do not support far sooner than it finds any.
-const FIRST_NOISE: f64 = 0.05;
-/// The share of α that the annealing starts without, if no input explains anything by itself; and the
-/// share of the target's variance that one must explain for α not to be lowered at all.
-const LOWERED: f64 = 0.6;
-const PLAIN_SIGNAL: f64 = 0.8;
 /// Under minibatches, the rows that the noise is redrawn from.
-const NOISE_ROWS: usize = 8192;
+const NOISE_ROWS: usize = 2048;
+/// The share of the CRPS whose saving repays twice the steps, and its growth with each doubling.
+const LEAST_GAIN: f64 = 0.01;
+const DEARER: f64 = 1.3;
+/// The share that is expected for each nat a row by which the likelihood is still climbing.
+const CLIMB_GAIN: f64 = 0.2;
+/// Adam's first rate.
+const START_RATE: f64 = 0.025;
 
 pub(crate) struct Sampler<'a> {
     pub candidate: &'a Candidate,
     pub schedule: &'a Schedule,
     pub density: LogDensity,
+    pub fold: Fold<'a>,
 }
 
 /// What is particular to one stage of one chain.
 struct Stage {
     phase: Phase,
+    steps: usize,
     random: Random,
 }
 
@@ -47,77 +49,128 @@ impl Sampler<'_> {
         progress: &mut Option<Progress>,
         monitor: &Monitor,
     ) -> Result<()> {
-        while !monitor.is_stopped() {
-            match progress {
-                None => *progress = Some(self.start(chain.number)?),
-                Some(progress) if progress.stage < self.schedule.stages() => {
-                    self.advance(chain, progress)?;
-                }
-                Some(_) => break,
-            }
-            monitor.advance(1);
+        while !monitor.is_stopped()
+            && progress.as_ref().is_none_or(|own| own.stage < self.schedule.stages())
+        {
+            let progress = match progress {
+                Some(progress) => progress,
+                None => progress.insert(self.begin(chain.number)?),
+            };
+            monitor.advance(self.advance(chain, progress)?);
         }
         Ok(())
     }
 
-    fn start(&mut self, chain: usize) -> Result<Progress> {
-        let (candidate, choice) = (self.candidate, &self.density.set.choice);
-        let noise = self.density.set.first_noise();
-        let scale = FIRST_NOISE * self.density.set.summary.target_sd;
-        let law = match choice.family.starting_law(noise.floor, scale) {
-            // A chain lets go of an outlier that it has fitted, but does not find a signal that it lost.
-            Law::Mixture(mixture) => Law::Mixture(mixture.bulk()),
-            Law::Student(_) => choice.family.law(&noise),
-        };
-        let mut random = Random::new(self.schedule.seed, chain, 0);
-        let mut batches = self.batches(&mut random);
-        let rates = warmup::falling_rates(0.01, self.schedule.adam_steps);
-        let weights =
-            warmup::train(candidate, &mut self.density, &law, &mut batches, rates, &mut random)?;
-        let state = State {
-            position: sinh::of_weights(&weights, &Annealer(candidate).ln_scales(0.0)),
-            velocity: vec![0.0; weights.len()],
-            noise,
-        };
-        let adaptation = Adaptation::new(weights.len());
-        Ok(Progress { stage: 1, state, adaptation })
+    /// Runs a new chain to the end of its trial. Even if the fit is cancelled, it takes one stage.
+    pub fn warm_up(&mut self, chain: &mut Chain, monitor: &Monitor) -> Result<Progress> {
+        let mut progress = self.begin(chain.number)?;
+        while progress.stage < if monitor.is_stopped() { 1 } else { self.schedule.tried() } {
+            monitor.advance(self.advance(chain, &mut progress)?);
+        }
+        Ok(progress)
     }
 
-    fn advance(&mut self, chain: &mut Chain, progress: &mut Progress) -> Result<()> {
-        let Progress { stage: number, state, adaptation } = progress;
+    fn begin(&self, chain: usize) -> Result<Progress> {
+        let mut random = Random::new(!self.schedule.seed, chain, 0);
+        let weights = warmup::initial_weights(self.candidate, self.density.backend(), &mut random)?;
+        let state = State {
+            position: sinh::of_weights(&weights, &Annealer(self.candidate).ln_scales(0.0)),
+            velocity: vec![0.0; weights.len()],
+            noise: self.density.set.first_noise(),
+        };
+        let adaptation = Adaptation::new(weights.len());
+        Ok(Progress { stage: 0, state, adaptation, doublings: 0, round: Vec::new() })
+    }
+
+    /// Runs a stage. Returns the number that it got through, with any that it made needless.
+    fn advance(&mut self, chain: &mut Chain, progress: &mut Progress) -> Result<usize> {
+        let before = progress.stage;
+        let (Progress { stage: number, state, adaptation, doublings, round }, schedule) =
+            (&mut *progress, self.schedule);
         let (phase, random) =
-            (Phase::of(*number), Random::new(self.schedule.seed, chain.number, *number));
-        let stage = &mut Stage { phase, random };
-        if let Phase::Anneal { from, to, .. } = phase {
-            self.anneal(state, from, to);
+            (schedule.phase(*number), Random::new(schedule.seed, chain.number, *number));
+        let stage = &mut Stage { phase, steps: schedule.window(*doublings), random };
+        let holds_out = schedule.has_trial() && *number < schedule.tried();
+        self.density.held_out = if holds_out { self.fold.rows.clone() } else { 0..0 };
+        self.density.is_convex = phase.is_convex();
+        *number += 1;
+        match phase {
+            Phase::Start { index, count } => {
+                return self.train(stage, state, index, count).map(|()| 1);
+            }
+            Phase::Anneal { from, to } => self.anneal(state, from, to),
+            _ => {}
         }
-        self.density.tempering = self.tempering(phase);
-        let (weights, counts) = self.run_window(stage, state, adaptation)?;
-        let noise_rows = self.schedule.batch.max(NOISE_ROWS);
+        let (parameters, counts) = self.run_window(stage, state, adaptation)?;
+        let noise_rows =
+            if schedule.batch < self.density.set.rows() { NOISE_ROWS } else { schedule.batch };
         noise::redraw(
             &mut state.noise,
             &mut self.density,
-            &weights,
+            &parameters,
             noise_rows,
             &mut stage.random,
         )?;
-        if let (Phase::Draw { .. }, History::Sampled(total)) = (phase, &mut chain.history) {
-            *total += counts;
-            chain
-                .samples
-                .push(self.density.sample(&weights, self.schedule.family.law(&state.noise))?);
+        match (phase, &mut chain.history) {
+            (Phase::Trial { index }, _) => {
+                round.push(Visit { parameters, noise: state.noise });
+                if index + 1 == ROUND {
+                    self.end_round(chain, progress)?;
+                }
+            }
+            (Phase::Draw { .. }, History::Sampled(total)) => {
+                *total += counts;
+                chain
+                    .samples
+                    .push(self.density.sample(&parameters, schedule.family.law(&state.noise))?);
+            }
+            _ => {}
         }
-        *number += 1;
+        Ok(progress.stage - before)
+    }
+
+    /// Takes the part of the start's steps that is at `index`, of `count` parts.
+    fn train(
+        &mut self,
+        stage: &mut Stage,
+        state: &mut State,
+        index: usize,
+        count: usize,
+    ) -> Result<()> {
+        let (ln_scales, steps) =
+            (Annealer(self.candidate).ln_scales(0.0), self.schedule.adam_steps);
+        let rates = warmup::falling_rates(START_RATE, steps)
+            .take(steps * (index + 1) / count)
+            .skip(steps * index / count);
+        let (law, mut batches) = (self.density.law(&state.noise), self.batches(&mut stage.random));
+        let weights = sinh::to_weights(&state.position, &ln_scales);
+        let weights =
+            warmup::train(self.candidate, &mut self.density, law, &mut batches, rates, weights)?;
+        state.position = sinh::of_weights(&weights, &ln_scales);
         Ok(())
     }
 
-    /// Under learned scales α starts low, where a start that has fitted the noise cannot hold on to
-    /// it. That also costs true detail, so it is lowered less the more signal the data plainly have.
-    fn tempering(&self, phase: Phase) -> f64 {
-        let TrainingSet { model, choice, summary, .. } = &*self.density.set;
-        let doubt = 1.0 - (summary.signal / (PLAIN_SIGNAL * summary.target_sd.powi(2))).min(1.0);
-        let lowered = if choice.learns_scales { LOWERED * doubt } else { 0.0 };
-        model.tempering * (1.0 - lowered * (1.0 - phase.annealed()))
+    /// Doubles the window if that would still pay, and otherwise ends the trial and scores the fold.
+    fn end_round(&mut self, chain: &mut Chain, progress: &mut Progress) -> Result<()> {
+        let sample =
+            |own: Visit| self.density.sample(&own.parameters, self.schedule.family.law(&own.noise));
+        let samples: Vec<_> = progress.round.drain(..).map(sample).collect::<Result<_>>()?;
+        let posterior = |samples: &[Sample]| self.density.set.posterior_of(samples.to_vec());
+        let (early, late) = samples.split_at(ROUND / 2);
+        let gain = self.fold.gain_of_pooling([&posterior(early), &posterior(late)])?;
+        let rows = self.density.set.rows() as f64;
+        let level = |half: &[Sample]| mean(half.iter().map(|own| own.log_likelihood)) / rows;
+        // Luck moves the mean over the rows by about 1/√n.
+        let climb = (level(late) - level(early) - rows.sqrt().recip()).max(0.0);
+        let cost =
+            LEAST_GAIN * DEARER.powi(progress.doublings as i32) / self.schedule.effort.max(1.0);
+        if progress.stage < self.schedule.tried() && gain + CLIMB_GAIN * climb > cost {
+            progress.doublings += 1;
+        } else {
+            progress.stage = self.schedule.tried();
+            chain.held_out = self.fold.score(&posterior(&samples))?;
+        }
+        Ok(())
     }
 
     /// The batches of all rows, from a random one on.
@@ -148,7 +201,7 @@ impl Sampler<'_> {
         state: &mut State,
         adaptation: &mut Adaptation,
     ) -> Result<(Vec<f32>, Counts)> {
-        let (&Schedule { exact, stage_steps, .. }, phase) = (self.schedule, stage.phase);
+        let (exact, phase) = (self.schedule.exact, stage.phase);
         let kernel: &dyn Kernel = match phase {
             Phase::Draw { .. } if exact => &Adjusted,
             _ => &Unadjusted,
@@ -163,12 +216,17 @@ impl Sampler<'_> {
             let preconditioner = (&metric[..], kernel.force_limit());
             let mut integrator = self.integrator(stage, state, &ln_scales, preconditioner)?;
             let mut window =
-                kernel.run(&mut integrator, stage_steps, step_size, &mut stage.random)?;
+                kernel.run(&mut integrator, stage.steps, step_size, &mut stage.random)?;
             let sinh::Point { particle, squares, .. } = integrator.finish();
             if adaptation.is_sound(&window, &state.position, &particle, &metric) {
                 state.position = particle.position().collect();
                 state.velocity = particle.velocity().to_vec();
-                adaptation.update(phase, &window, &squares, exact && phase.annealed() == 1.0);
+                let goal = if exact && phase.annealed() == 1.0 {
+                    Goal::Acceptance
+                } else {
+                    Goal::Bias { rows: self.density.set.rows() }
+                };
+                adaptation.update(phase, &window, &squares, goal);
                 window.counts.blow_ups += blow_ups;
                 return Ok((particle.weights().to_vec(), window.counts));
             }
@@ -189,6 +247,7 @@ impl Sampler<'_> {
         let particle = Particle::new(backend, prior, ln_scales, position, velocity, metric)?;
         let batches = self.batches(&mut stage.random);
         let point = sinh::Point::new(particle, force_limit);
-        Integrator::new(&mut self.density, self.schedule.family.law(noise), batches, point)
+        let law = self.density.law(noise);
+        Integrator::new(&mut self.density, law, batches, point)
     }
 }

@@ -1,16 +1,13 @@
 //! The factors of all of a candidate's weights, of which only a part is being optimised.
 
-use heavytail_kernels::{Backend, MeanField, Network, Prior, Pruned};
+use std::sync::Arc;
 
-use super::plan::Plan;
+use heavytail_kernels::{Backend, MeanField, Network, Pruned};
+
 use crate::base::Result;
-use crate::density::TrainingSet;
+use crate::density::{LogDensity, TrainingSet};
 use crate::infer::warmup::Annealer;
-use crate::model::hierarchy::Hierarchy;
 use crate::model::{Candidate, Role, ln_largest_draw};
-
-/// A factor starts no wider than this, so that its noise does not undo the start.
-const FIRST_LN_SCALE: f32 = -6.0;
 
 /// Some of a candidate's units, as a network of their own.
 #[derive(Clone)]
@@ -18,19 +15,36 @@ pub(super) struct Part {
     pub network: Network,
     /// The index of each of its weights among the candidate's.
     indices: Vec<usize>,
+    /// The number of those.
+    total: usize,
 }
 
 impl Part {
     pub fn whole(candidate: &Candidate) -> Part {
         let network = candidate.network.clone();
-        Part { indices: (0..candidate.ln_scales.len()).collect(), network }
+        Part {
+            indices: (0..candidate.ln_scales.len()).collect(),
+            total: candidate.ln_scales.len(),
+            network,
+        }
     }
 
     /// The units that start awake, whose network is `core`.
     pub fn core(candidate: &Candidate, core: &Network) -> Part {
         let inside =
             candidate.roles().enumerate().filter(|(_, role)| !matches!(role, Role::Asleep));
-        Part { network: core.clone(), indices: inside.map(|(index, _)| index).collect() }
+        Part {
+            network: core.clone(),
+            indices: inside.map(|(index, _)| index).collect(),
+            total: candidate.ln_scales.len(),
+        }
+    }
+
+    /// A value for each of the candidate's weights: `own` inside the part, and `absent` outside.
+    pub fn padded(&self, own: &[f32], absent: f32) -> Vec<f32> {
+        let mut values = vec![absent; self.total];
+        self.scatter(own, &mut values);
+        values
     }
 
     fn gather(&self, values: &[f32]) -> Vec<f32> {
@@ -42,11 +56,8 @@ impl Part {
     }
 }
 
-pub(super) struct Factors<'a> {
-    pub candidate: &'a Candidate,
-    hierarchy: &'a Hierarchy,
-    /// asinh ζ of each of its factors, once they are being learned.
-    learned: Option<Vec<f32>>,
+pub(super) struct Factors {
+    pub candidate: Candidate,
     backend: Backend,
     /// μ and ln ς of all weights. Inside the part, those of `field` are newer.
     locations: Vec<f32>,
@@ -57,32 +68,26 @@ pub(super) struct Factors<'a> {
     pub field: MeanField,
 }
 
-impl<'a> Factors<'a> {
-    /// Narrow factors, around `weights` inside `part` and around 0 outside.
+impl Factors {
+    /// `width` gives each factor's ln ς from its index and its first ln σ.
     pub fn new(
-        Plan { candidate, hierarchy, .. }: &'a Plan,
+        candidate: Candidate,
         backend: Backend,
         part: Part,
-        weights: &[f32],
+        locations: Vec<f32>,
+        width: impl Fn(usize, f32) -> f32,
     ) -> Result<Self> {
-        let ln_scales = Annealer(candidate).ln_scales(0.0);
-        let mut locations = vec![0.0; ln_scales.len()];
-        part.scatter(weights, &mut locations);
+        let ln_scales = Annealer(&candidate).ln_scales(0.0);
         let variational_ln_scales: Vec<f32> =
-            ln_scales.iter().map(|own| own.min(FIRST_LN_SCALE)).collect();
+            ln_scales.iter().enumerate().map(|(k, &own)| width(k, own)).collect();
         let field =
-            field(backend, candidate, &part, [&locations, &variational_ln_scales, &ln_scales])?;
-        Ok(Factors {
-            candidate,
-            hierarchy,
-            learned: None,
-            backend,
-            locations,
-            variational_ln_scales,
-            ln_scales,
-            part,
-            field,
-        })
+            field(backend, &candidate, &part, [&locations, &variational_ln_scales, &ln_scales])?;
+        Ok(Factors { candidate, backend, locations, variational_ln_scales, ln_scales, part, field })
+    }
+
+    /// The log posterior of the part's weights.
+    pub fn density(&self, set: &Arc<TrainingSet>) -> LogDensity {
+        LogDensity::of_part(set, &self.candidate, &self.part.network, self.backend, 1)
     }
 
     fn collect(&mut self) {
@@ -93,12 +98,12 @@ impl<'a> Factors<'a> {
     /// Lowers the prior's scales to where they are when this share of the annealing is done, and
     /// with them the weights that the data have not claimed.
     pub fn anneal(&mut self, progress: f64) -> Result<()> {
-        self.collect();
-        let annealer = Annealer(self.candidate);
-        let mut lowered = annealer.ln_scales(progress);
-        if let Some(learned) = &self.learned {
-            self.hierarchy.add_ln_scales(&self.candidate.network, learned, &mut lowered);
+        if !self.candidate.is_annealed {
+            return Ok(());
         }
+        self.collect();
+        let annealer = Annealer(&self.candidate);
+        let lowered = annealer.ln_scales(progress);
         for (k, &ln_scale) in lowered.iter().enumerate() {
             let size = self.locations[k].abs();
             // Steps would take far too long to bring down a weight that the data let go of later.
@@ -115,38 +120,9 @@ impl<'a> Factors<'a> {
         Ok(self.field.set(&locations, &variational_ln_scales, &ln_scales)?)
     }
 
-    /// Fits the learned scales to a draw of the part's weights: a stochastic EM step.
-    pub fn learn_scales(&mut self, draw: &[f32], rows: usize, progress: f64) -> Result<()> {
-        if self.hierarchy.factors() == 0 {
-            return Ok(());
-        }
-        let (network, mut scores) = (&self.part.network, vec![0.0; draw.len()]);
-        let fixed = self.part.gather(&Annealer(self.candidate).ln_scales(progress));
-        let steps = if self.learned.is_none() { 12 } else { 2 };
-        let learned = self.learned.get_or_insert_with(|| vec![0.0; self.hierarchy.factors()]);
-        for _ in 0..steps {
-            let mut ln_scales = fixed.clone();
-            self.hierarchy.add_ln_scales(network, learned, &mut ln_scales);
-            let ln_scales: Vec<f64> = ln_scales.into_iter().map(f64::from).collect();
-            Prior::new(self.candidate.density, &ln_scales)?.log_density(
-                self.backend,
-                draw,
-                &mut scores,
-            )?;
-            // ∂ ln p/∂ ln σ = −θ ∂ ln p/∂θ − 1
-            scores.iter_mut().zip(draw).for_each(|(score, weight)| *score = -*score * weight - 1.0);
-            self.hierarchy.score_step(network, &scores, rows, learned);
-        }
-        self.anneal(progress)
-    }
-
     /// Turns to those units of the part that can still move an output. Its other weights get their
     /// prior, which is the best factor for a weight that the likelihood ignores.
     pub fn keep_awake(&mut self, set: &TrainingSet) -> Result<()> {
-        // A scale that is still being learned may yet bring a unit back.
-        if self.hierarchy.factors() > 0 {
-            return Ok(());
-        }
         self.collect();
         let part = &self.part.clone();
         let ln_reach = ln_largest_draw(self.candidate.density, self.locations.len() as f64) as f32;
@@ -167,18 +143,18 @@ impl<'a> Factors<'a> {
                 (self.locations[k], self.variational_ln_scales[k]) = (0.0, self.ln_scales[k]);
             }
         }
-        self.turn_to(Part { network: pruned.network().clone(), indices })
+        self.turn_to(Part { network: pruned.network().clone(), indices, total: part.total })
     }
 
     /// Turns to all the weights.
     pub fn widen(&mut self) -> Result<()> {
         self.collect();
-        self.turn_to(Part::whole(self.candidate))
+        self.turn_to(Part::whole(&self.candidate))
     }
 
     fn turn_to(&mut self, part: Part) -> Result<()> {
         let all = [&*self.locations, &self.variational_ln_scales, &self.ln_scales];
-        (self.field, self.part) = (field(self.backend, self.candidate, &part, all)?, part);
+        (self.field, self.part) = (field(self.backend, &self.candidate, &part, all)?, part);
         Ok(())
     }
 }

@@ -1,27 +1,20 @@
-//! One run of variational Bayes: train a start, anneal the prior, climb until the ELBO stalls,
-//! and cool down.
-
-use std::sync::Arc;
+//! One run of variational Bayes: start, climb until the objective stalls, and cool down.
 
 use heavytail_kernels::{MIN_LN_SCALE, MeanField, Rates, Stream};
 
-use super::Fit;
-use super::factors::{Factors, Part};
-use super::plan::Workload;
-use crate::base::{Error, Monitor, Random, Result, Sorted};
-use crate::density::{Batches, LogDensity, Parameterisation, TrainingSet};
-use crate::infer::{noise, warmup};
+use super::factors::Factors;
+use super::start::{ANNEALING, Start};
+use super::{Fit, pool};
+use crate::base::{Error, Random, Result, Sorted};
+use crate::density::{Batches, Fold, LogDensity, Parameterisation};
+use crate::infer::noise;
 use crate::model::likelihood::NoiseParameters;
-use crate::posterior::{Approximation, Stop, dense};
+use crate::posterior::{Approximation, HeldOut, Stop, dense};
 
-/// The number of stages in each phase.
-const STARTING: usize = 50;
-const ANNEALING: usize = 20;
+/// The number of stages in each phase after the start.
 const MAX_CLIMBING: usize = 30;
 const COOLING: usize = 20;
-/// By this stage of the annealing the factors have widened, so their draws can set the learned scales.
-const FIRST_LEARNING: usize = 3;
-pub(super) const STAGES: usize = STARTING + ANNEALING + MAX_CLIMBING + COOLING;
+pub(super) const STAGES: usize = MAX_CLIMBING + COOLING;
 
 /// The ELBO has stalled when its median over this many stages is less than [`STALL`] nats a row
 /// and step above that over those before. Steps past 1,000 do not loosen this. A mean would
@@ -31,82 +24,55 @@ const STALL: f64 = 1e-6;
 /// A window grows to this many steps. In fewer, the noise of the estimates hides a climb.
 const LEAST_STEPS: usize = 150;
 
-/// Adam's first rate in the start, for one hidden layer. So high a rate shakes the function into
-/// few units, each of which can then repay its divergence.
-const START_RATE: f64 = 0.06;
-const LOCATION_RATE: f64 = 0.003;
+/// The draws that predict a fold.
+const HELD_OUT_DRAWS: usize = 16;
+/// Adam's rates. Locations from a chain have less far to go than trained ones.
+const LOCATION_RATES: [f64; 2] = [0.0007, 0.003];
 const LN_SCALE_RATE: f64 = 0.03;
 /// The rows that the noise is redrawn from after each stage.
-pub(super) const NOISE_ROWS: usize = 4096;
+pub(super) const NOISE_ROWS: usize = 1024;
+
+/// Names a restart's generator, as no stage of a chain does. The next names that of its draws.
+pub(super) const STAGE: usize = 1 << 30;
 
 /// A finished restart.
 pub(super) struct Outcome {
     pub number: usize,
-    pub field: MeanField,
+    pub factors: Factors,
     pub approximation: Approximation,
     pub noise: NoiseParameters,
-    /// The KL divergence from the prior, which the ELBO has already paid.
-    pub kl: f64,
+    pub held_out: Vec<HeldOut>,
 }
 
 /// The means of a stage's estimates.
 struct Estimate {
     elbo: f64,
-    kl: f64,
+    /// The same with the divergence at its weight.
+    objective: f64,
 }
 
 pub(super) struct Restart<'a> {
+    fit: &'a Fit<'a>,
     number: usize,
-    set: &'a Arc<TrainingSet>,
-    monitor: &'a Monitor<'a>,
-    stage_steps: usize,
     batches: Batches,
     density: LogDensity,
-    factors: Factors<'a>,
+    factors: Factors,
     noise: NoiseParameters,
     random: Random,
-    trace: Vec<f64>,
+    trace: Vec<Estimate>,
+    held_out: Vec<HeldOut>,
 }
 
 impl<'a> Restart<'a> {
-    /// Trains the start of the restart with this `number`.
-    pub fn start(fit: &'a Fit, number: usize) -> Result<Self> {
-        let (&Fit { set, run, workload, ref monitor, .. }, plan) = (fit, fit.plan(number));
-        let (mut random, rows) = (Random::new(run.seed, number, 0), set.rows());
-        let Workload { batch, stage_steps, .. } = workload;
-        let mut batches = Batches::new(rows, batch, random.below(rows));
-        let mut density =
-            LogDensity::new(set, (&plan.core.network, &plan.core.hierarchy), run.backend, 1);
-
-        // Even a known noise is left out of the start, whose scale is the scout's.
-        let (family, floor) = (set.choice.family, set.choice.noise_floor);
-        let first_noise = plan.first_noise * set.summary.target_sd;
-        let depth = (plan.core.network.layers().len() - 1).max(1);
-        let rates =
-            warmup::falling_rates(START_RATE / depth as f64, STARTING * stage_steps).zip(1..);
-        let rates = rates.map_while(|(rate, step): (f32, usize)| {
-            if step.is_multiple_of(stage_steps) {
-                monitor.advance(1);
-            }
-            (!monitor.is_stopped()).then_some(rate)
-        });
-        let law = family.starting_law(floor, first_noise);
-        let weights =
-            warmup::train(&plan.core, &mut density, &law, &mut batches, rates, &mut random)?;
-
-        let part = Part::core(&plan.candidate, &plan.core.network);
-        Ok(Restart {
-            number,
-            set,
-            monitor,
-            stage_steps,
-            batches,
-            density,
-            factors: Factors::new(plan, run.backend, part, &weights)?,
-            noise: family.typical(floor, first_noise),
-            random,
-            trace: Vec::new(),
-        })
+    pub fn new(fit: &'a Fit, number: usize) -> Result<Self> {
+        let (mut random, rows) = (Random::new(fit.run.seed, number, STAGE), fit.set.rows());
+        let mut batches = Batches::new(rows, fit.plan.batch, random.below(rows));
+        let Start { factors, noise } = match &fit.plan.chain {
+            Some(schedule) => Start::sampled(fit, schedule, number)?,
+            None => Start::trained(fit, number, &mut batches, &mut random)?,
+        };
+        let (density, trace, held_out) = (factors.density(fit.set), Vec::new(), Vec::new());
+        Ok(Restart { fit, number, batches, density, factors, noise, random, trace, held_out })
     }
 
     pub fn finish(mut self) -> Result<Outcome> {
@@ -114,112 +80,118 @@ impl<'a> Restart<'a> {
         // A cancelled run may not have reached the true prior.
         self.factors.anneal(1.0)?;
         self.factors.widen()?;
-        self.renew_density();
-        let Estimate { elbo, kl } = self.stage(0.0, 1.0)?;
-        let Factors { part, field, .. } = self.factors;
+        self.density = self.factors.density(self.fit.set);
+        let bound = self.stage(0.0, 1.0)?.elbo;
+        let Restart { number, factors, noise, held_out, .. } = self;
+        let Factors { part, field, .. } = &factors;
         let approximation = Approximation {
             widths: dense::widths(&part.network),
             locations: dense::layout(&part.network, field.locations(), 0.0),
             ln_scales: dense::layout(&part.network, field.ln_spreads(), MIN_LN_SCALE as f32),
-            trace: self.trace,
-            bound: elbo,
+            trace: self.trace.iter().map(|estimate| estimate.elbo).collect(),
+            bound,
             stop,
         };
-        Ok(Outcome { number: self.number, field, approximation, noise: self.noise, kl })
+        Ok(Outcome { number, factors, approximation, noise, held_out })
     }
 
     fn optimise(&mut self) -> Result<Stop> {
-        for stage in 1..=ANNEALING {
-            let progress = stage as f64 / ANNEALING as f64;
-            self.factors.anneal(progress)?;
-            // The divergence counts for little at first, or it would silence units still learning.
-            if !self.advance(1.0, progress.powi(3))? {
-                return Ok(Stop::Cancelled);
-            }
-            if stage >= FIRST_LEARNING {
-                self.learn_scales(progress)?;
-            }
-        }
-        self.drop_dormant()?;
-
-        let mut stop = Stop::StepLimit;
-        for left in (0..MAX_CLIMBING).rev() {
-            if !self.advance(1.0, 1.0)? {
-                return Ok(Stop::Cancelled);
-            }
-            self.learn_scales(1.0)?;
-            if self.has_stalled() {
-                self.monitor.advance(left);
-                stop = Stop::Converged;
-                break;
-            }
-        }
-
-        self.factors.anneal(1.0)?;
-        self.drop_dormant()?;
+        let Fit { set, data, plan, .. } = self.fit;
+        let stop = if plan.chain.is_some() {
+            let fold = Fold::new(set, data, self.number);
+            self.density.held_out = fold.rows.clone();
+            let stop = self.climb()?;
+            let draws = pool::samples(
+                &mut self.density,
+                &self.factors,
+                self.noise,
+                HELD_OUT_DRAWS,
+                &mut self.random,
+            )?;
+            (self.held_out, self.density.held_out) = (fold.score(&set.posterior_of(draws))?, 0..0);
+            stop
+        } else {
+            self.anneal()?;
+            let stop = self.climb()?;
+            self.drop_dormant()?;
+            stop
+        };
         for left in (1..=COOLING).rev() {
-            if !self.advance((left as f64 / COOLING as f64).powi(2), 1.0)? {
+            if !self.advance((left as f64 / COOLING as f64).powi(2), plan.kl_weight)? {
                 return Ok(Stop::Cancelled);
             }
         }
         Ok(stop)
     }
 
-    fn learn_scales(&mut self, progress: f64) -> Result<()> {
-        let mut draw = self.factors.field.locations().to_vec();
-        self.factors.field.draw(self.random.stream(), &mut draw)?;
-        self.factors.learn_scales(&draw, self.set.rows(), progress)
+    /// Lowers the prior's scales, and raises the divergence's weight: it would silence units that are
+    /// still learning.
+    fn anneal(&mut self) -> Result<()> {
+        for progress in (1..=ANNEALING).map(|stage| stage as f64 / ANNEALING as f64) {
+            self.factors.anneal(progress)?;
+            if !self.advance(1.0, progress.powi(3))? {
+                break;
+            }
+        }
+        self.drop_dormant()
+    }
+
+    fn climb(&mut self) -> Result<Stop> {
+        let first = self.trace.len();
+        for left in (0..MAX_CLIMBING).rev() {
+            if !self.advance(1.0, self.fit.plan.kl_weight)? {
+                return Ok(Stop::Cancelled);
+            }
+            if self.has_stalled(&self.trace[first..]) {
+                self.fit.monitor.advance(left);
+                return Ok(Stop::Converged);
+            }
+        }
+        Ok(Stop::StepLimit)
     }
 
     fn drop_dormant(&mut self) -> Result<()> {
-        self.factors.keep_awake(self.set)?;
-        self.renew_density();
+        self.factors.anneal(1.0)?;
+        self.factors.keep_awake(self.fit.set)?;
+        self.density = self.factors.density(self.fit.set);
         Ok(())
     }
 
-    fn renew_density(&mut self) {
-        self.density = LogDensity::new(
-            self.set,
-            (&self.factors.part.network, &self.factors.candidate.hierarchy),
-            self.density.backend(),
-            1,
-        );
-    }
-
-    fn has_stalled(&self) -> bool {
-        let (climbed, window) =
-            (&self.trace[ANNEALING..], WINDOW.max(LEAST_STEPS / self.stage_steps));
+    fn has_stalled(&self, climbed: &[Estimate]) -> bool {
+        let (stage_steps, rows) = (self.fit.plan.stage_steps, self.fit.set.rows());
+        let window = WINDOW.max(LEAST_STEPS / stage_steps);
         climbed.rchunks_exact(2 * window).next().is_some_and(|recent| {
-            let median = |elbos: &[f64]| Sorted::new(elbos.iter().copied()).quantile(0.5);
+            let median =
+                |all: &[Estimate]| Sorted::new(all.iter().map(|own| own.objective)).quantile(0.5);
             let gain = median(&recent[window..]) - median(&recent[..window]);
-            let steps = (window * self.stage_steps).min(1000);
-            gain < STALL * steps as f64 * self.set.rows() as f64
+            gain < STALL * (window * stage_steps).min(1000) as f64 * rows as f64
         })
     }
 
     /// Runs and records a stage, unless the fit is cancelled. Returns whether it ran.
     fn advance(&mut self, rate_factor: f64, kl_weight: f64) -> Result<bool> {
-        if self.monitor.is_stopped() {
+        if self.fit.monitor.is_stopped() {
             return Ok(false);
         }
         let estimate = self.stage(rate_factor, kl_weight)?;
-        self.trace.push(estimate.elbo);
-        self.monitor.advance(1);
+        self.trace.push(estimate);
+        self.fit.monitor.advance(1);
         Ok(true)
     }
 
     /// Takes a stage of steps at `rate_factor` times the usual rates.
     fn stage(&mut self, rate_factor: f64, kl_weight: f64) -> Result<Estimate> {
-        let (rows, mut log_likelihoods, mut kls, mut shares) =
-            (self.set.rows() as f64, 0.0, 0.0, 0.0);
-        let mut weights = vec![0.0; self.factors.field.locations().len()];
-        let mut gradient = weights.clone();
+        let Fit { set, plan, .. } = self.fit;
+        let (mut log_likelihoods, mut kls, mut shares) = (0.0, 0.0, 0.0);
+        let mut weights = self.factors.field.locations().to_vec();
         self.factors.field.draw(self.random.stream(), &mut weights)?;
+        let mut gradient = vec![0.0; weights.len()];
         self.density.plan_pruning(&weights, self.batches.size())?;
         // Few rows leave the factors wide, and their locations further to go.
-        let location_rate = LOCATION_RATE * (256.0 / rows).sqrt().max(1.0);
-        let law = self.set.law(&self.noise);
-        for _ in 0..self.stage_steps {
+        let location_rate = LOCATION_RATES[usize::from(plan.chain.is_none())]
+            * (256.0 / set.rows() as f64).sqrt().max(1.0);
+        let law = set.law(&self.noise);
+        for _ in 0..plan.stage_steps {
             let (batch, share) = self.batches.next_with_share();
             let mut step = Step {
                 field: &mut self.factors.field,
@@ -243,8 +215,10 @@ impl<'a> Restart<'a> {
             return Err(Error::Overflow("in the evidence bound"));
         }
         noise::redraw(&mut self.noise, &mut self.density, &weights, NOISE_ROWS, &mut self.random)?;
-        let jacobian = self.set.model.tempering * self.set.ln_jacobian;
-        Ok(Estimate { elbo: (log_likelihoods - kls) / shares - jacobian, kl: kls / shares })
+        let jacobian = set.model.tempering * set.ln_jacobian;
+        let [elbo, objective] =
+            [1.0, kl_weight].map(|weight| (log_likelihoods - weight * kls) / shares - jacobian);
+        Ok(Estimate { elbo, objective })
     }
 }
 

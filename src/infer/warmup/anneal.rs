@@ -19,7 +19,7 @@ impl Annealer<'_> {
     /// done. From 1 on, they are the true scales.
     pub fn ln_scales(self, progress: f64) -> Vec<f32> {
         let ln_scales = &self.0.ln_scales;
-        if progress >= 1.0 {
+        if progress >= 1.0 || !self.0.is_annealed {
             return ln_scales.clone();
         }
         let lowest = ln_scales.iter().fold(ASLEEP, |lowest, &own| lowest.min(own.into()));
@@ -58,6 +58,8 @@ mod tests {
         Candidate {
             network,
             hierarchy: Default::default(),
+            wiring: Default::default(),
+            is_annealed: true,
             density,
             ln_scales: vec![-50.0; 7],
             awake: vec![1, 1, 1],

@@ -4,9 +4,14 @@ use heavytail_kernels::{Adam, Backend, Density, Prior};
 
 use super::Annealer;
 use crate::base::{Error, Random, Result};
-use crate::density::{Batches, LogDensity, Parameterisation};
+use crate::density::{Batches, LogDensity, Parameterisation, TrainingSet};
 use crate::model::likelihood::Law;
 use crate::model::{Candidate, Role};
+
+/// The steps between two looks at the held-out rows.
+const TUNING_INTERVAL: usize = 25;
+/// The least noise that a start assumes, in standard deviations of the target.
+const LEAST_NOISE: f64 = 0.02;
 
 /// `steps` rates that fall evenly from `first` towards 0.
 pub(crate) fn falling_rates(first: f64, steps: usize) -> impl Iterator<Item = f32> {
@@ -21,10 +26,11 @@ pub(crate) fn initial_weights(
 ) -> Result<Vec<f32>> {
     let mut weights = vec![0.0; candidate.ln_scales.len()];
     random.stream().fill(backend, Density::Gaussian, &mut weights)?;
-    let last = candidate.network.layers().len() - 1;
+    let (last, is_wired) = (candidate.network.layers().len() - 1, !candidate.wiring.is_empty());
     for (weight, role) in weights.iter_mut().zip(candidate.roles()) {
         *weight = match role {
             _ if shapes_noise(candidate, role) => 0.0,
+            Role::Awake(place) if place.to == 1 && place.layer < last && is_wired => 0.01 * *weight,
             Role::Awake(place) if place.from == 0 => 0.1 * *weight,
             Role::Awake(place) => {
                 let he = *weight * (2.0 / place.inputs as f32).sqrt();
@@ -40,14 +46,15 @@ pub(crate) fn initial_weights(
     Ok(weights)
 }
 
-/// Takes an Adam step at each of `rates`, from [`initial_weights`].
+/// Takes an Adam step at each of `rates`, from `weights`. If `density` holds rows out,
+/// their error sets the noise in place of `law`.
 pub(crate) fn train(
     candidate: &Candidate,
     density: &mut LogDensity,
-    law: &Law,
+    mut law: Law,
     batches: &mut Batches,
     rates: impl Iterator<Item = f32>,
-    random: &mut Random,
+    weights: Vec<f32>,
 ) -> Result<Vec<f32>> {
     let backend = density.backend();
     let ln_scales: Vec<f64> =
@@ -58,7 +65,7 @@ pub(crate) fn train(
     let mut point = Natural {
         backend,
         prior: Prior::new(candidate.density, &ln_scales)?,
-        weights: initial_weights(candidate, backend, random)?,
+        weights,
         gradient: vec![0.0; ln_scales.len()],
         fixed: candidate
             .roles()
@@ -70,12 +77,47 @@ pub(crate) fn train(
     };
     let mut adam = Adam::new(backend, &point.weights);
     density.plan_pruning(&point.weights, batches.size())?;
-    for rate in rates {
-        density.evaluate(&mut point, law, &batches.next())?;
+    for (step, rate) in rates.enumerate() {
+        if step.is_multiple_of(TUNING_INTERVAL) && !density.held_out.is_empty() {
+            let error = held_out_error(density, &point.weights)?;
+            let noise = assumed_noise(error, density.held_out.len());
+            law = starting_law(&density.set, noise);
+        }
+        density.evaluate(&mut point, &law, &batches.next())?;
         adam.ascend(rate, &point.gradient, &mut point.weights)?;
     }
     let finite = point.weights.iter().all(|weight| weight.is_finite());
     finite.then_some(point.weights).ok_or(Error::Overflow("in the start"))
+}
+
+fn starting_law(set: &TrainingSet, scale: f64) -> Law {
+    set.choice.family.starting_law(set.choice.noise_floor, scale * set.summary.target_sd)
+}
+
+/// The noise that suits the held-out rows best, in standard deviations of the target.
+fn held_out_error(density: &mut LogDensity, weights: &[f32]) -> Result<f64> {
+    let rows = density.held_out.clone();
+    let (outputs, set) = (density.outputs(weights, rows.clone())?, &density.set);
+    let (mut error, mut best) = (1.0, f64::MIN);
+    for scale in (-8..=1).map(|k| (f64::from(k) / 3.0).exp()) {
+        let observations = set.observations(rows.clone(), 1.0);
+        let fit = starting_law(set, scale).differentiate(
+            density.backend(),
+            &mut outputs.clone(),
+            observations,
+        )?;
+        if fit.log_likelihood > best {
+            (error, best) = (scale, fit.log_likelihood);
+        }
+    }
+    Ok(error)
+}
+
+/// A chain loses detail that the data do not support far sooner than it finds any, so a start assumes
+/// far less noise than its `error`. Only where many `rows` show that little can be predicted is the noise
+/// wide, so that the start does not learn it by heart.
+fn assumed_noise(error: f64, rows: usize) -> f64 {
+    (1.5 * error * error * rows as f64 / (rows + 24) as f64).clamp(LEAST_NOISE, 1.0)
 }
 
 /// Whether a weight leads to a shape output. A start leaves those at 0, or they would explain the

@@ -20,6 +20,8 @@ const LOGISTIC: f64 = 0.551_328_895_421_792;
 /// ε, in floors of the noise: a tenth of the target's spread. Were it far below the prior's scale of
 /// c, the density of v would have a gap at 0, and a chain would keep the sign that it first took.
 const OFFSET_UNIT: f64 = 1e3;
+/// How far outside an open bound the location is reflected, in floors: four of the target's spreads.
+const MIRROR: f64 = 4e4;
 /// How far beyond its range in the data a shape output may go.
 const MARGIN: f32 = 0.5;
 /// The power by which a part's weight falls beyond the span.
@@ -78,6 +80,15 @@ impl Mixture {
     pub fn bulk(self) -> Mixture {
         let (offsets, widths, logits) = ([0.0; 2], [1.0; 2], [-20.0; 2]);
         Mixture { law: LogisticMixture { offsets, widths, logits, ..self.law }, ..self }
+    }
+
+    /// Where the location is reflected, if a bound is open, and the sign of the way inwards.
+    pub(super) fn mirror(&self) -> Option<(f32, f32)> {
+        let (support, depth) = (self.law.support, MIRROR * self.law.floor / LOGISTIC);
+        support.open.map(|side| match side {
+            Tail::Lower => ((support.low - depth) as f32, 1.0),
+            Tail::Upper => ((support.high + depth) as f32, -1.0),
+        })
     }
 
     /// Confines predictions to what the data show, given the `outputs` at the rows of `targets`.

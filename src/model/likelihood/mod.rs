@@ -47,6 +47,11 @@ impl Law {
         self
     }
 
+    /// The law without the parts of a mixture that could pass a row off as an outlier.
+    pub fn bulk(self) -> Law {
+        if let Law::Mixture(mixture) = self { Law::Mixture(mixture.bulk()) } else { self }
+    }
+
     /// Takes weight from any part of the noise that lies beyond all data.
     pub fn fade(&self, outputs: &mut [f32], rows: usize) {
         if let Law::Mixture(mixture) = self {

@@ -53,10 +53,11 @@ impl Family {
         }
     }
 
-    /// The law that a start is trained under, if it assumes this noise scale. Outliers cannot steer it.
+    /// The law that a start is trained under, if it assumes this noise scale. A fit lets go of an
+    /// outlier that it has followed, but does not find a signal that it took for outliers.
     pub fn starting_law(self, floor: f64, scale: f64) -> Law {
         match self.law(&self.typical(floor, scale)) {
-            law @ Law::Mixture(_) => law,
+            law @ Law::Mixture(_) => law.bulk(),
             // At a small scale, even ν = 57 lets gross outliers go.
             Law::Student(_) => {
                 Law::Student(Student::new(floor, Student::symmetric(scale.ln(), 4.0)))

@@ -1,20 +1,33 @@
-//! Soft bounds on the mixture's shape outputs: x ↦ x/√(1 + x²/c²).
+//! Bounds on the mixture's outputs.
 //!
-//! The mean depends on the exponential of one of them, and on the product of others. Unbounded, a
-//! heavy-tailed weight could give one row any mean at all.
+//! The mean depends on the exponential of one shape output, and on the product of others. Unbounded, a
+//! heavy-tailed weight could give one row any mean at all. So each is softened: x ↦ x/√(1 + x²/c²).
+//!
+//! Far outside an open bound, the location no longer changes the law. Its weights could grow without
+//! limit, and between the rows it would come back inside at any size. So it is reflected there.
+
+use super::Law;
 
 /// The bound c of the log scale, of the shoulder's logit and offset, and of the tail's logit.
 const BOUNDS: [f32; 4] = [4.0, 5.0, 10.0, 5.0];
 
-/// Bounds the shape outputs of `rows` rows, and leaves the derivative of each in `slopes`. Only a
+/// Bounds the outputs of `rows` rows, and leaves the derivative of each in `slopes`. Only a
 /// mixture has so many outputs, so those of other laws stay as they are.
-pub(crate) fn soften(outputs: &mut [f32], rows: usize, slopes: &mut Vec<f32>) {
+pub(crate) fn soften(law: &Law, outputs: &mut [f32], rows: usize, slopes: &mut Vec<f32>) {
     slopes.clear();
+    let Law::Mixture(mixture) = law else { return };
     if rows == 0 || outputs.len() != rows * (1 + BOUNDS.len()) {
         return;
     }
-    slopes.resize(rows * BOUNDS.len(), 0.0);
-    let shapes = outputs[rows..].chunks_mut(rows).zip(slopes.chunks_mut(rows));
+    slopes.resize(outputs.len(), 1.0);
+    if let Some((mirror, inwards)) = mixture.mirror() {
+        for (location, slope) in outputs[..rows].iter_mut().zip(&mut *slopes) {
+            let is_outside = (*location - mirror) * inwards < 0.0;
+            (*location, *slope) =
+                if is_outside { (2.0 * mirror - *location, -1.0) } else { (*location, 1.0) };
+        }
+    }
+    let shapes = outputs.chunks_mut(rows).zip(slopes.chunks_mut(rows)).skip(1);
     for ((values, slopes), bound) in shapes.zip(BOUNDS) {
         let curvature = (bound * bound).recip();
         for (x, slope) in values.iter_mut().zip(slopes) {
@@ -27,18 +40,39 @@ pub(crate) fn soften(outputs: &mut [f32], rows: usize, slopes: &mut Vec<f32>) {
 
 /// Turns derivatives in the outputs that [`soften`] gave into derivatives in those that it took.
 pub(crate) fn pull_back(derivatives: &mut [f32], slopes: &[f32]) {
-    let first = derivatives.len() - slopes.len();
-    derivatives[first..].iter_mut().zip(slopes).for_each(|(own, slope)| *own *= slope);
+    derivatives.iter_mut().zip(slopes).for_each(|(own, slope)| *own *= slope);
 }
 
 #[cfg(test)]
 mod tests {
+    use heavytail_kernels::{Support, Tail};
+
     use super::*;
+    use crate::model::likelihood::Family;
+
+    /// Above 0, with its mirror at −4.
+    fn law() -> Law {
+        let support = Support {
+            low: 0.0,
+            high: f64::INFINITY,
+            step: 0.0,
+            origin: 0.0,
+            open: Some(Tail::Lower),
+        };
+        Family::Mixture(support).starting_law(1e-4, 1.0)
+    }
+
+    #[test]
+    fn a_location_far_outside_an_open_bound_is_reflected() {
+        let (mut outputs, mut slopes) = ([-7.0, 0.0, 0.0, 0.0, 0.0], Vec::new());
+        soften(&law(), &mut outputs, 1, &mut slopes);
+        assert_eq!((outputs[0], slopes[0]), (-1.0, -1.0));
+    }
 
     #[test]
     fn shapes_are_bounded_and_the_location_is_not() {
         let (mut outputs, mut slopes) = ([1e30, 1e30, -1e30, 1e30, 0.0], Vec::new());
-        soften(&mut outputs, 1, &mut slopes);
+        soften(&law(), &mut outputs, 1, &mut slopes);
         approx::assert_relative_eq!(&outputs[..], &[1e30, 4.0, -5.0, 10.0, 0.0][..]);
     }
 
@@ -46,7 +80,7 @@ mod tests {
     fn the_slopes_are_the_derivatives() {
         let at = |x: f32| {
             let (mut outputs, mut slopes, mut ones) = ([x; 5], Vec::new(), [1.0; 5]);
-            soften(&mut outputs, 1, &mut slopes);
+            soften(&law(), &mut outputs, 1, &mut slopes);
             pull_back(&mut ones, &slopes);
             (outputs, ones)
         };
