@@ -128,7 +128,9 @@ fn gradients_pass_through_hats_and_shape_outputs() {
         let rows = Rows { x, y: y.into_iter().map(kind).collect() };
         let posterior = rows.fit(&Model::default(), &mcmc(1).effort(0.05).chains(2).draws(4));
         let mut smooth = 0;
-        for (x, index) in Source::new(3).uniforms(200).into_iter().zip((0..8).cycle()) {
+        for (x, index) in
+            Source::new(3).uniforms(200).into_iter().zip((0..posterior.draws()).cycle())
+        {
             let (mut draw, step) = (posterior.draw(index).unwrap(), 5e-4);
             assert!(draw.widths()[0] > 10 && draw.widths().ends_with(&[5]));
             let around = [x - step, x, x + step];

@@ -210,7 +210,7 @@ impl LogDensity {
         self.weights(parameters);
         let mut outputs = self.evaluator.outputs(&self.set, &self.weights, rows.clone())?;
         shape::soften(
-            &self.set.law(&self.set.first_noise()),
+            &self.law(&self.set.first_noise()),
             &mut outputs,
             rows.len(),
             &mut Vec::new(),

@@ -2,7 +2,7 @@
 
 use super::{Member, mixing};
 use crate::base::{Random, mean, variance};
-use crate::posterior::{History, Posterior};
+use crate::posterior::{History, Posterior, Sample};
 
 /// The largest share of a chain's stages, or exact trajectories, that may blow up.
 const MAX_BLOW_UPS: f64 = 0.25;
@@ -26,8 +26,10 @@ pub(super) fn has_blown_up(member: &Member) -> bool {
 pub(super) fn is_stuck(member: &Member, rows: usize) -> bool {
     let rejecting = matches!(&member.chain.history, History::Sampled(counts)
         if counts.rejections as f64 > MAX_REJECTIONS * counts.trajectories as f64);
-    // Even the level of a constant is uncertain by the noise over √n.
-    let least = member.noise_squares.iter().copied().fold(f64::INFINITY, f64::min) / rows as f64;
+    // Even the level of a constant is uncertain by the noise over √n. Outliers are no part of that noise.
+    let Sample { law, network, .. } = &member.chain.samples[0];
+    let bulk = law.scale(if network.outputs() > 1 { law.shape_range(1, 1.0)[0] } else { 0.0 });
+    let least = member.noise_squares.iter().copied().fold(bulk * bulk, f64::min) / rows as f64;
     let still = mean(member.variances.iter().copied()) <= STUCK * STUCK * least;
     // Unless it is asleep: under tiny scales and with no signal, the posterior itself is f = 0.
     let asleep = matches!(member.chain.history, History::Sampled(_))

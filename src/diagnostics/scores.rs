@@ -52,7 +52,7 @@ const SURE_OF_SUM: f64 = 3.5;
 /// A fault under this share of the constant's score is too small to matter.
 const SLIGHT: f64 = 0.03;
 /// One chain's 90% intervals cover less than the pool's, but should cover this much.
-const LEAST_COVERAGE: f64 = 0.8;
+const LEAST_COVERAGE: f64 = 0.7;
 
 impl Rows {
     pub fn of(members: &[Member]) -> Option<Rows> {

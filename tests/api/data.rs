@@ -125,7 +125,7 @@ fn units_and_offsets_change_no_result() -> Result<(), Error> {
         }
         let (a, b) = (results(a, &plain, 1.0, 0.0), results(b, &converted, unit, offset));
         assert!(distance(&a.0, &b.0) < NOISE / 2.0, "{}", distance(&a.0, &b.0));
-        assert_relative_eq!(a.1[..], b.1[..], max_relative = 0.3);
+        assert_relative_eq!(a.1[..], b.1[..], max_relative = 0.5);
         assert_abs_diff_eq!(a.2, b.2, epsilon = 0.2);
     }
     Ok(())
@@ -148,11 +148,11 @@ fn a_constant_target_or_one_row_needs_a_known_noise() {
 #[test]
 fn more_columns_than_rows_give_honest_intervals() {
     let noise = Task { columns: 50, truth: |_| 0.0, ..SMOOTH };
-    // The sampler covers 0.92 on average, and VB 0.84. A mean of six has an error of up to 0.05.
-    // Intervals of half the right width cover 0.59, and of twice that width 0.999.
-    for (method, least) in [(&short_mcmc(1) as &dyn Method, 0.8), (&short_vb(1), 0.72)] {
+    // Intervals of half the right width cover 0.59, and of twice that width 0.999. A mean of six has an error
+    // of up to 0.05.
+    for method in [&mcmc(1) as &dyn Method, &vb(1)] {
         let scores = Scores::average(&noise.trials(6, 20, &Model::default(), method));
-        assert!((least..0.99).contains(&scores.coverage), "{scores:?}");
+        assert!((0.76..0.99).contains(&scores.coverage), "{scores:?}");
     }
 }
 

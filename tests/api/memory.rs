@@ -125,7 +125,8 @@ fn prediction_does_not_take_memory_for_rows_times_draws() -> Result<(), Error> {
 
 #[test]
 fn a_step_allocates_nothing() {
-    let (rows, model) = (Rows::smooth(80), small_model());
+    // Under learned scales, more effort would also add stages.
+    let (rows, model) = (Rows::smooth(80), small_model().scales(heavytail::Scales::Constant(-1.0)));
     let mcmc = brief_mcmc().chains(1);
     let fits: [&dyn Fn(f64) -> Result<Posterior, Error>; 4] = [
         &|effort| model.sample(&rows.data(), &mcmc.clone().effort(effort)),

@@ -20,7 +20,7 @@ fn ten_years_of_months_keep_their_season() {
     let x: Vec<f64> = (0..120).map(f64::from).collect();
     let truths: Vec<f64> = x.iter().map(|x| x / 60.0 + (TAU * x / 12.0).sin()).collect();
     let y = truths.iter().map(|f| f + 0.2 * source.normal()).collect();
-    let posterior = Rows { x: x.clone(), y }.fit(&Model::default(), &quick());
+    let posterior = Rows { x: x.clone(), y }.fit(&Model::default(), &mcmc(1));
     // The trend alone scores 0.71.
     let error = distance(&predict(&posterior, &x).mean().unwrap(), &truths);
     assert!(error < 0.25, "{error}");
@@ -50,4 +50,27 @@ fn a_blank_can_tell_the_target() {
     let posterior = Model::default().sample(&Data::table(&columns, &y).unwrap(), &quick()).unwrap();
     let means = predict(&posterior, &[f64::NAN, 0.5]).mean().unwrap();
     assert!(distance(&means, &[3.0, 0.5]) < 0.12, "{means:?}");
+}
+
+#[test]
+fn a_parabola_is_found_from_eight_exact_points() {
+    let parabola = |x: &[f64]| x.iter().map(|x| x * x).collect::<Vec<_>>();
+    let x: Vec<f64> = (0..8).map(|row| f64::from(2 * row - 5)).collect();
+    let between: Vec<f64> = x[1..].iter().map(|x| x - 1.0).collect();
+    let posterior = Rows { y: parabola(&x), x }.fit(&Model::default(), &mcmc(1));
+    // A flat fit scores 21, and straight lines between the points 1.
+    let error = distance(&predict(&posterior, &between).mean().unwrap(), &parabola(&between));
+    assert!(error < 5.0, "{error}");
+}
+
+#[test]
+fn a_trend_goes_on_beyond_the_data_but_not_for_ever() {
+    let observe = |_: &[f64], f, source: &mut Source| f + 2.0 * source.normal();
+    let task = Task { columns: 1, truth: |x| 50.0 * x[0], observe };
+    let posterior = task.fit(100, &Model::default(), &mcmc(1));
+    let summaries = predict(&posterior, &[1.4, 100.0]).summary(0.9, None).unwrap();
+    // At the edge of the data the truth is 50.
+    assert!((summaries[0].mean - 70.0).abs() < 6.0, "{summaries:?}");
+    assert!(summaries[1].credible.contains(5000.0 / 2.0), "{summaries:?}");
+    assert!(summaries[1].mean < 1000.0, "{summaries:?}");
 }

@@ -4,4 +4,5 @@
 mod common;
 
 mod mixing;
+mod scores;
 mod verdict;

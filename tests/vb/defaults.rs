@@ -8,9 +8,8 @@ use crate::support::*;
 const HILL: Task = Task { columns: 2, truth: |x| 2.0 * (4.0 * x[0]).sin() + x[0] * x[1], ..SINE };
 const EXACT_HILL: Task = Task { observe: |_, f, _| f, ..HILL };
 
-/// At a third of the default effort, which keeps these tests quick and is no easier.
 fn scores(task: Task, rows: usize) -> Scores {
-    task.trial(rows, &at_effort(0.3))
+    task.trial(rows, &vb(1))
 }
 
 #[test]
@@ -71,7 +70,7 @@ fn noise_free_data_are_fitted_closely() {
 #[test]
 fn ten_rows_show_a_line() {
     let line = Task { truth: |x| 2.0 * x[0], ..SINE };
-    let scores = Scores::average(&line.trials(4, 10, &Model::default(), &at_effort(0.3)));
+    let scores = Scores::average(&line.trials(4, 10, &Model::default(), &vb(1)));
     assert!(scores.rmse < 0.15 && scores.coverage > 0.75, "{scores:?}");
 }
 
@@ -109,6 +108,7 @@ fn a_million_rows_beat_a_tenth_of_them() {
 fn a_weak_signal_is_found() {
     let truth = |x: &[f64]| 0.5 * (std::f64::consts::TAU * x[0]).cos();
     let weak = Task { columns: 1, truth, observe: |_, f, source| f + source.normal() };
-    let posterior = weak.fit(2000, &Model::default(), &at_effort(0.3));
-    assert!(posterior.diagnostics().passed() && weak.score(&posterior).rmse < 0.15);
+    let posterior = weak.fit(2000, &Model::default(), &vb(1));
+    let (diagnostics, scores) = (posterior.diagnostics(), weak.score(&posterior));
+    assert!(diagnostics.passed() && scores.rmse < 0.15, "{diagnostics} {scores:?}");
 }

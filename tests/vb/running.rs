@@ -31,7 +31,8 @@ fn every_backend_fits() {
 
 #[test]
 fn an_easy_fit_converges_and_its_trace_ends_at_the_bound() {
-    let posterior = LINE.fit(1000, &Model::default().hidden_layers(&[]), &at_effort(0.5));
+    let linear = Model::default().hidden_layers(&[]).scales(heavytail::Scales::Constant(-1.0));
+    let posterior = LINE.fit(1000, &linear, &at_effort(0.5));
     assert!(posterior.is_complete());
     for fit in approximations(&posterior) {
         assert_eq!(fit.stop(), Stop::Converged);

@@ -27,7 +27,7 @@ fn jitter(k: u32) -> f64 {
 
 /// The number that follows `label` in a log.
 fn figure(log: &str, label: &str) -> f64 {
-    log.split_once(label).unwrap().1.split([',', '%']).next().unwrap().parse().unwrap()
+    log.rsplit_once(label).unwrap().1.split([',', '%']).next().unwrap().parse().unwrap()
 }
 
 #[test]

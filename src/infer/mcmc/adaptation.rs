@@ -12,7 +12,7 @@ use crate::base::pack::pack_fields;
 const GOAL: f64 = 1e-4;
 /// The most that the mean of ΔE² may be for each row. The error gathers in the directions that the
 /// data pin down, and a few rows cannot bear that of a large network.
-const ROW_GOAL: f64 = 4e-3;
+const ROW_GOAL: f64 = 6e-3;
 /// A window whose mean is above this has left the posterior.
 const BLOW_UP: f64 = 0.1;
 /// So has one in which some coordinate kept this many times the typical speed.

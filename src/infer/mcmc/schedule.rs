@@ -21,7 +21,7 @@ pub(super) enum Phase {
     /// Adam trains a network. Of this many stages, this is the one at `index`.
     Start { index: usize, count: usize },
     /// The prior's floor falls. Both shares of the annealing are from 0 to 1: that of the stage before,
-    /// and this one's. Under learned scales there is no floor, and both are 0.
+    /// and this one's. Under learned scales there is no floor and both are 0, so the noise stays its bulk.
     Anneal { from: f64, to: f64 },
     /// The chain predicts its fold, and finds how long a window must be. This is a window of a round.
     Trial { index: usize },
@@ -80,7 +80,7 @@ impl Schedule {
         let (window, [anneals, trials, settles]) = if candidate.is_annealed {
             (4.0 * window, [36, 0, 16])
         } else {
-            (window, [12, MOST_ROUNDS * ROUND, 10])
+            (window, [10, MOST_ROUNDS * ROUND, 10])
         };
         Schedule {
             family: set.choice.family,

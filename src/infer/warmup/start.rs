@@ -60,8 +60,7 @@ pub(crate) fn train(
     let ln_scales: Vec<f64> =
         Annealer(candidate).ln_scales(0.0).into_iter().map(f64::from).collect();
     // A mode would have large factors on small weights, whatever the data say.
-    let is_fixed =
-        |role: &Role| matches!(role, Role::Asleep | Role::Factor) || shapes_noise(candidate, *role);
+    let is_fixed = |role: &Role| matches!(role, Role::Asleep | Role::Factor);
     let mut point = Natural {
         backend,
         prior: Prior::new(candidate.density, &ln_scales)?,
@@ -120,8 +119,7 @@ fn assumed_noise(error: f64, rows: usize) -> f64 {
     (1.5 * error * error * rows as f64 / (rows + 24) as f64).clamp(LEAST_NOISE, 1.0)
 }
 
-/// Whether a weight leads to a shape output. A start leaves those at 0, or they would explain the
-/// hard parts of the function away as noise, and each outlier too.
+/// Whether a weight leads to a shape output. The bulk has none, so a start leaves those at 0.
 fn shapes_noise(candidate: &Candidate, role: Role) -> bool {
     let (layer, to) = match role {
         Role::Awake(place) => (place.layer, place.to),

@@ -24,6 +24,7 @@ const OFFSET_UNIT: f64 = 1e3;
 const MIRROR: f64 = 4e4;
 /// How far beyond its range in the data a shape output may go.
 const MARGIN: f32 = 0.5;
+const NO_SHAPE: [[f32; 2]; 4] = [[0.0; 2]; 4];
 /// The power by which a part's weight falls beyond the span.
 const FADING: f32 = 2.0;
 /// The magnitudes at which each coordinate, and an offset, are cut to suit the kernel.
@@ -76,10 +77,19 @@ impl Mixture {
         [ln_scale, shoulder.width.0, tail.width.0, 0.0, 0.0, shoulder.logit.0, tail.logit.0]
     }
 
-    /// The bulk alone. Its loss is convex, so no row that the inputs explain is given up as an outlier.
+    /// The bulk alone, with no shape outputs. Its loss is convex, so no row that the inputs explain is given
+    /// up as an outlier, and no outlier is learned by heart as a place of wide noise.
     pub fn bulk(self) -> Mixture {
         let (offsets, widths, logits) = ([0.0; 2], [1.0; 2], [-20.0; 2]);
-        Mixture { law: LogisticMixture { offsets, widths, logits, ..self.law }, ..self }
+        Mixture {
+            law: LogisticMixture { offsets, widths, logits, ..self.law },
+            ranges: NO_SHAPE,
+            ..self
+        }
+    }
+
+    pub(super) fn is_bulk(&self) -> bool {
+        self.ranges == NO_SHAPE
     }
 
     /// Where the location is reflected, if a bound is open, and the sign of the way inwards.

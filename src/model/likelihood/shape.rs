@@ -27,6 +27,10 @@ pub(crate) fn soften(law: &Law, outputs: &mut [f32], rows: usize, slopes: &mut V
                 if is_outside { (2.0 * mirror - *location, -1.0) } else { (*location, 1.0) };
         }
     }
+    if mixture.is_bulk() {
+        outputs[rows..].fill(0.0);
+        return slopes[rows..].fill(0.0);
+    }
     let shapes = outputs.chunks_mut(rows).zip(slopes.chunks_mut(rows)).skip(1);
     for ((values, slopes), bound) in shapes.zip(BOUNDS) {
         let curvature = (bound * bound).recip();
@@ -59,7 +63,8 @@ mod tests {
             origin: 0.0,
             open: Some(Tail::Lower),
         };
-        Family::Mixture(support).starting_law(1e-4, 1.0)
+        let family = Family::Mixture(support);
+        family.law(&family.typical(1e-4, 1.0))
     }
 
     #[test]
@@ -74,6 +79,16 @@ mod tests {
         let (mut outputs, mut slopes) = ([1e30, 1e30, -1e30, 1e30, 0.0], Vec::new());
         soften(&law(), &mut outputs, 1, &mut slopes);
         approx::assert_relative_eq!(&outputs[..], &[1e30, 4.0, -5.0, 10.0, 0.0][..]);
+    }
+
+    #[test]
+    fn the_bulk_has_no_shape() {
+        let (mut outputs, mut slopes) = ([2.0; 5], Vec::new());
+        soften(&law().bulk(), &mut outputs, 1, &mut slopes);
+        assert_eq!(
+            (outputs, &slopes[..]),
+            ([2.0, 0.0, 0.0, 0.0, 0.0], &[1.0, 0.0, 0.0, 0.0, 0.0][..])
+        );
     }
 
     #[test]

@@ -1,0 +1,100 @@
+//! The scores on unseen rows, the verdicts that rest on them, and the chains that are left out.
+
+use heavytail::diagnostics::{Estimate, Verdict};
+use heavytail::{Model, Noise, Posterior, Scales};
+use serde_json::Value;
+
+use crate::common::*;
+
+const WAVE: Task = Task {
+    columns: 2,
+    truth: |x| 30.0 * (6.0 * x[0]).sin() + 40.0 * x[1],
+    observe: |_, f, source| f + 10.0 * source.normal(),
+};
+
+/// `posterior`, after `edit` has changed its stored chains.
+fn edited(posterior: &Posterior, edit: impl FnOnce(&mut [Value])) -> Posterior {
+    let mut stored = serde_json::to_value(posterior).unwrap();
+    edit(stored["predictor"]["chains"].as_array_mut().unwrap());
+    serde_json::from_value(stored).unwrap()
+}
+
+#[test]
+fn the_scores_agree_with_new_rows_and_with_the_best_line_and_constant() {
+    let Rows { x, y } = WAVE.new_rows();
+    for method in [&mcmc(1) as &dyn Method, &vb(1)] {
+        let posterior = WAVE.fit(600, &Model::default(), method);
+        let diagnostics = posterior.diagnostics();
+        let scores = diagnostics.validation.as_ref().unwrap();
+        let agrees = |own: Estimate, truth: f64| {
+            assert!((own.value - truth).abs() < 4.0 * own.error, "{own:?} is not {truth}");
+            assert!(own.error < 0.1 * truth, "{own:?}");
+        };
+        assert_eq!(scores.rows, 300);
+        agrees(scores.fit.rmse, distance(&predict(&posterior, &x).mean().unwrap(), &y));
+        agrees(scores.fit.coverage, WAVE.score(&posterior).coverage);
+        // The CRPS of a normal law is σ/√π.
+        agrees(scores.fit.crps, 5.8);
+        agrees(scores.line.rmse, 16.2);
+        agrees(scores.constant.rmse, 26.6);
+        assert!(
+            diagnostics.passed() && diagnostics.to_string().contains("a line"),
+            "{diagnostics}"
+        );
+    }
+}
+
+#[test]
+fn only_a_whole_fit_under_learned_scales_has_scores() {
+    let (rows, mcmc) = (WAVE.rows(50, 1), mcmc(1).effort(0.1));
+    let has_scores = |posterior: &Posterior| posterior.diagnostics().validation.is_some();
+    let posterior = rows.fit(&Model::default(), &mcmc);
+    assert!(has_scores(&posterior) && !has_scores(&posterior.thin(20).unwrap()));
+    assert!(!has_scores(&rows.fit(&Model::default().scales(Scales::Constant(-1.0)), &mcmc)));
+}
+
+#[test]
+fn a_wrong_known_noise_fails() {
+    let verdict = |sd: f64| {
+        let model = Model::default().hidden_layers(&[8]).noise(Noise::Known(sd));
+        WAVE.fit(400, &model, &mcmc(1)).diagnostics().verdict
+    };
+    assert_eq!(
+        [3.0, 10.0, 70.0].map(verdict),
+        [Verdict::Overconfident, Verdict::Stable, Verdict::Beaten]
+    );
+}
+
+#[test]
+fn predictions_that_do_not_add_up_fail() {
+    let posterior = WAVE.fit(400, &Model::default(), &mcmc(1).effort(0.3));
+    let shifted = edited(&posterior, |chains| {
+        for row in chains.iter_mut().flat_map(|chain| chain["held_out"].as_array_mut().unwrap()) {
+            row[1][0][0] = (row[1][0][0].as_f64().unwrap() + 0.5).into();
+        }
+    });
+    assert_eq!(shifted.diagnostics().verdict, Verdict::Biased);
+}
+
+#[test]
+fn a_chain_that_has_lost_is_left_out_and_the_fit_passes() {
+    let (rows, mcmc) = (WAVE.rows(200, 1), mcmc(1).effort(0.3));
+    let sound = rows.fit(&Model::default(), &mcmc.clone().chains(3));
+    let last = rows.fit(&Model::default(), &mcmc.chains(1).first_chain(3));
+    let shares = |last: &Posterior| {
+        let diagnostics = sound.merge(last).unwrap().diagnostics();
+        assert!(diagnostics.passed(), "{diagnostics}");
+        diagnostics.contributions.iter().map(|own| own.share).collect::<Vec<_>>()
+    };
+    let trailing = edited(&last, |chains| {
+        let draws = chains[0]["draws"].as_array_mut().unwrap();
+        draws.iter_mut().for_each(|draw| draw["log_likelihood"] = "-1000".into());
+    });
+    let lost = edited(&trailing, |chains| {
+        let rows = chains[0]["held_out"].as_array_mut().unwrap();
+        rows.iter_mut().for_each(|row| row[1][0][1] = 1.0.into());
+    });
+    assert_eq!(shares(&lost), [1.0 / 3.0, 1.0 / 3.0, 1.0 / 3.0, 0.0]);
+    // It may trail only because the others have learned the noise.
+    assert_eq!(shares(&trailing), [0.25; 4]);
+}
