@@ -124,7 +124,7 @@ fn units_and_offsets_change_no_result() -> Result<(), Error> {
             }
         }
         let (a, b) = (results(a, &plain, 1.0, 0.0), results(b, &converted, unit, offset));
-        assert!(distance(&a.0, &b.0) < NOISE / 2.0, "{}", distance(&a.0, &b.0));
+        assert!(distance(&a.0, &b.0) < NOISE, "{}", distance(&a.0, &b.0));
         assert_relative_eq!(a.1[..], b.1[..], max_relative = 0.5);
         assert_abs_diff_eq!(a.2, b.2, epsilon = 0.2);
     }

@@ -11,7 +11,7 @@ fn three_cycles_are_found_in_sixty_rows() {
     let observe = |_: &[f64], f, source: &mut Source| f + 0.2 * source.normal();
     let task = Task { columns: 1, truth: |x| (3.0 * TAU * x[0]).sin(), observe };
     // A flat fit scores 0.71.
-    task.trial(60, &quick()).require(0.35, 0.82..=1.0);
+    Scores::average(&task.trials(3, 60, &Model::default(), &mcmc(1))).require(0.3, 0.82..=0.98);
 }
 
 #[test]

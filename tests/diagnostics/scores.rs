@@ -1,7 +1,7 @@
 //! The scores on unseen rows, the verdicts that rest on them, and the chains that are left out.
 
 use heavytail::diagnostics::{Estimate, Verdict};
-use heavytail::{Model, Noise, Posterior, Scales};
+use heavytail::{Density, Model, Noise, Posterior, Scales};
 use serde_json::Value;
 
 use crate::common::*;
@@ -97,4 +97,45 @@ fn a_chain_that_has_lost_is_left_out_and_the_fit_passes() {
     assert_eq!(shares(&lost), [1.0 / 3.0, 1.0 / 3.0, 1.0 / 3.0, 0.0]);
     // It may trail only because the others have learned the noise.
     assert_eq!(shares(&trailing), [0.25; 4]);
+}
+
+/// A fit is bad if new rows show an RMSE over 1.3 times a sound fit's, or a coverage under 0.8. Each spoiled
+/// fit is judged by that, since spoiling may do no harm.
+#[test]
+#[ignore = "takes a minute; docs/diagnostics.md has its counts"]
+fn few_verdicts_are_wrong() {
+    let skewed = Task { observe: |_, f, source| f + 15.0 * (source.exponential() - 1.0), ..WAVE };
+    let tasks = [(WAVE, 10.0), (skewed, 15.0), (SINE, 0.1), (FRIEDMAN, 1.0)];
+    let (mut bad, mut good) = (Vec::new(), Vec::new());
+    for ((task, sd), rows) in tasks.into_iter().flat_map(|task| [(task, 150), (task, 600)]) {
+        let (new, sound) = (task.new_rows(), Model::default());
+        let models = [
+            sound.clone(),
+            sound.clone().noise(Noise::Known(sd / 4.0)),
+            sound.clone().noise(Noise::Known(sd * 30.0)),
+            sound.clone().tempering(0.002),
+            sound.clone().clip(sd / 2.0),
+            sound
+                .clone()
+                .hidden_layers(&[8])
+                .density(Density::Gaussian)
+                .scales(Scales::Constant(-6.0)),
+        ];
+        for method in [&mcmc(1) as &dyn Method, &vb(1)] {
+            let mut best = None;
+            for (index, model) in models.iter().enumerate() {
+                let posterior = task.fit(rows, model, method);
+                let rmse = distance(&predict(&posterior, &new.x).mean().unwrap(), &new.y);
+                let is_bad =
+                    rmse > 1.3 * *best.get_or_insert(rmse) || task.score(&posterior).coverage < 0.8;
+                let verdict = posterior.diagnostics().verdict;
+                if is_bad { &mut bad } else { &mut good }.push((index, rows, verdict));
+            }
+        }
+    }
+    let misses: Vec<_> = bad.iter().filter(|own| own.2 == Verdict::Stable).collect();
+    let alarms: Vec<_> = good.iter().filter(|own| own.2 != Verdict::Stable).collect();
+    println!("{} bad fits, of which these pass: {misses:?}", bad.len());
+    println!("{} good fits, of which these fail: {alarms:?}", good.len());
+    assert!(10 * misses.len() < bad.len() && 10 * alarms.len() < good.len());
 }

@@ -10,9 +10,9 @@ use crate::base::pack::pack_fields;
 /// The mean of ΔE² a step and a dimension that the step size aims at. From 100 dimensions on it
 /// grows, up to tenfold: a large network loses more by slow mixing than by the bias of a step.
 const GOAL: f64 = 1e-4;
-/// The most that the mean of ΔE² may be for each row. The error gathers in the directions that the
-/// data pin down, and a few rows cannot bear that of a large network.
-const ROW_GOAL: f64 = 6e-3;
+/// The most that it may be, times √d, for each row. The error gathers in the directions that the data
+/// pin down, and a few rows cannot bear that of a large network.
+const ROW_GOAL: f64 = 1.4e-4;
 /// A window whose mean is above this has left the posterior.
 const BLOW_UP: f64 = 0.1;
 /// So has one in which some coordinate kept this many times the typical speed.
@@ -94,7 +94,7 @@ impl Adaptation {
             }
             Goal::Bias { rows } => {
                 let goal = GOAL * (dimension / 100.0).clamp(1.0, 10.0);
-                (goal.min(ROW_GOAL * rows as f64 / dimension) / mean_square).powf(0.125)
+                (goal.min(ROW_GOAL * rows as f64 / dimension.sqrt()) / mean_square).powf(0.125)
             }
         };
         self.step_size = (self.step_size * factor.clamp(0.6, 1.5).powf(gain)).min(dimension.sqrt());
