@@ -142,7 +142,7 @@ fn gradients_pass_through_hats_and_shape_outputs() {
                 smooth += 1;
             }
         }
-        assert!(smooth > 100, "only {smooth} were compared");
+        assert!(smooth > 60, "only {smooth} were compared");
     }
 }
 

@@ -5,7 +5,7 @@ use std::ops::Range;
 use heavytail_kernels::Basis;
 
 use super::TrainingSet;
-use crate::base::{Result, Sorted};
+use crate::base::{Result, Tally};
 use crate::data::Data;
 use crate::encode::View;
 use crate::posterior::QUANTILES;
@@ -14,10 +14,12 @@ use crate::posterior::QUANTILES;
 const PENALTIES: [f64; 6] = [1e3, 10.0, 1.0, 0.1, 1e-2, 1e-4];
 /// The steps of conjugate gradients at each.
 const STEPS: usize = 12;
+/// Wide tables give the line fewer rows, so that it costs little beside the network.
+const MOST_CELLS: usize = 1 << 21;
 
 /// In the network's units.
 pub(super) struct Baseline {
-    /// At each row of the training set's sample.
+    /// At the fold's rows, and then at those that it was fitted to.
     pub predictions: Vec<f64>,
     /// The [`QUANTILES`] of its errors.
     pub residuals: [f64; QUANTILES.len()],
@@ -26,27 +28,32 @@ pub(super) struct Baseline {
 /// The line and the constant, from the sample's rows outside `fold`. Every fourth of those chooses the
 /// line's penalty and gives its errors, and the rest fit it.
 pub(super) fn fit(set: &TrainingSet, data: &Data, fold: Range<usize>) -> Result<[Baseline; 2]> {
-    let rows: Vec<usize> = (0..set.sample.len()).filter(|row| !fold.contains(row)).collect();
-    let (target, weight) =
-        (|row: usize| f64::from(set.targets[row]), |row: usize| f64::from(set.weights[row]));
+    let others = (0..set.sample.len()).filter(|row| !fold.contains(row));
+    let used: Vec<usize> =
+        fold.clone().chain(others.take((MOST_CELLS / data.columns()).max(16))).collect();
+    // From here on, a row is an index into `used`.
+    let rows: Vec<usize> = (fold.len()..used.len()).collect();
+    let target = |row: usize| f64::from(set.targets[used[row]]);
+    let weight = |row: usize| f64::from(set.weights[used[row]]);
     let total: f64 = rows.iter().map(|&row| weight(row)).sum();
     let centre = rows.iter().map(|&row| weight(row) * target(row)).sum::<f64>() / total;
     let baseline = |predictions: Vec<f64>, rows: &[usize]| {
-        let errors = Sorted::new(rows.iter().map(|&row| target(row) - predictions[row]));
+        let error = |&row: &usize| (target(row) - predictions[row], weight(row) as f32);
+        let errors = Tally::new(rows.iter().map(error));
         Baseline { residuals: QUANTILES.map(|level| errors.quantile(level)), predictions }
     };
 
-    let design = Design::new(set, data)?;
+    let design = Design::new(set, data, &used)?;
     let (tested, fitted): (Vec<usize>, Vec<usize>) =
         rows.iter().partition(|&&row| (row - rows[0]).is_multiple_of(4));
-    let (mut slopes, constant) = (vec![0.0; design.width], vec![centre; set.sample.len()]);
+    let (mut slopes, constant) = (vec![0.0; design.width], vec![centre; used.len()]);
     let observations: Vec<_> = fitted
         .iter()
         .map(|&row| (row, weight(row) * rows.len() as f64 / total, target(row) - centre))
         .collect();
     let lines = PENALTIES.map(|penalty| {
         design.solve(&observations, penalty * data.columns() as f64, &mut slopes);
-        (0..set.sample.len()).map(|row| centre + design.dot(row, &slopes)).collect::<Vec<_>>()
+        (0..used.len()).map(|row| centre + design.dot(row, &slopes)).collect::<Vec<_>>()
     });
     let loss = |line: &Vec<f64>| -> f64 {
         tested.iter().map(|&row| weight(row) * (target(row) - line[row]).powi(2)).sum()
@@ -57,7 +64,7 @@ pub(super) fn fit(set: &TrainingSet, data: &Data, fold: Range<usize>) -> Result<
     Ok([baseline(line, &tested), baseline(constant, &rows)])
 }
 
-/// The sample's features and levels, with an intercept, as rows of a sparse matrix.
+/// Some rows' features and levels, with an intercept, as rows of a sparse matrix.
 struct Design {
     /// Each row's indices and values in turn.
     entries: Vec<(u32, f32)>,
@@ -66,18 +73,13 @@ struct Design {
 }
 
 impl Design {
-    fn new(set: &TrainingSet, data: &Data) -> Result<Design> {
+    fn new(set: &TrainingSet, data: &Data, rows: &[usize]) -> Result<Design> {
         let (inputs, mut entries, mut values) =
             (set.encoder.features.len(), Vec::new(), Vec::new());
         let mut width = 0;
-        for &row in &set.sample {
+        for row in rows.iter().map(|&row| set.sample[row] as usize) {
             values.clear();
-            set.encoder.push_row(
-                data.x,
-                row as usize,
-                View { inputs, imputation: 0 },
-                &mut values,
-            )?;
+            set.encoder.push_row(data.x, row, View { inputs, imputation: 0 }, &mut values)?;
             entries.extend((0..).zip([1.0].iter().chain(&values[..inputs]).copied()));
             width = 1 + inputs;
             for ((_, basis), &position) in set.encoder.bases().zip(&values[inputs..]) {
@@ -87,7 +89,7 @@ impl Design {
                 }
             }
         }
-        Ok(Design { per_row: entries.len() / set.sample.len(), entries, width })
+        Ok(Design { per_row: entries.len() / rows.len(), entries, width })
     }
 
     fn row(&self, row: usize) -> impl Iterator<Item = (usize, f64)> {

@@ -228,7 +228,8 @@ impl LogDensity {
             outputs.chunks(scored).flat_map(|all| &all[..probed]).copied().collect();
         drawn.fade(&mut at_probes, probed);
         let probes = Sample::probes(&drawn, self.backend(), &at_probes, probed)?;
-        let observations = self.set.observations(0..scored, rows as f64 / scored as f64);
+        let (power, scratch) = (rows as f64 / scored as f64, &mut Vec::new());
+        let observations = self.set.observations_without(0..scored, power, &self.held_out, scratch);
         let log_likelihood =
             law.differentiate(self.backend(), &mut outputs, observations)?.log_likelihood;
         let (network, weights) = self.evaluator.pruned();

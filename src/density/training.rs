@@ -146,7 +146,7 @@ impl TrainingSet {
     }
 
     /// The posterior of some draws, for a fit's own use.
-    pub fn posterior_of(&self, samples: Vec<Sample>) -> Posterior {
+    pub(super) fn posterior_of(&self, samples: Vec<Sample>) -> Posterior {
         let settings = Settings {
             method: Method::Given,
             seed: 0,

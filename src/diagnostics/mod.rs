@@ -102,7 +102,7 @@ impl Posterior {
         let learned = !matches!(self.model.noise, Noise::Known(_));
         let ln_noise = |sample: &Sample| mean(sample.probe_sds().map(f64::ln));
         let variances = stability::predictive_variances(&members);
-        let held_out = scores::Rows::of(&members);
+        let held_out = scores::Rows::of(self, &members);
         let contribution = |chain: &Chain| {
             let member = members.iter().find(|own| own.chain.number == chain.number);
             let share = member.map_or(0.0, |own| own.weight);

@@ -55,11 +55,18 @@ const SLIGHT: f64 = 0.03;
 const LEAST_COVERAGE: f64 = 0.7;
 
 impl Rows {
-    pub fn of(members: &[Member]) -> Option<Rows> {
+    pub fn of(posterior: &Posterior, members: &[Member]) -> Option<Rows> {
+        let count = FOLDS.min(posterior.report.data.rows);
         let chains = || members.iter().map(|member| member.chain);
-        let folds = (0..FOLDS).filter_map(|fold| chains().find(|own| own.number % FOLDS == fold));
+        let folds = (0..count).filter_map(|fold| chains().find(|own| own.number % count == fold));
         let rows: Vec<_> = folds.flat_map(|chain| &chain.held_out).copied().collect();
         (rows.len() > 1).then_some(Rows(rows))
+    }
+
+    /// The number of equal rows that would say as much: (Σw)²/Σw².
+    fn effective(&self) -> f64 {
+        let sum = |power| self.0.iter().map(|row| f64::from(row.weight).powi(power)).sum::<f64>();
+        sum(1).powi(2) / sum(2)
     }
 
     /// The weighted mean of `value`.
@@ -109,13 +116,13 @@ impl Rows {
 
     pub fn is_biased(&self) -> bool {
         let [Scores { bias, .. }, _, constant] = self.scores(1.0);
-        // Rows that miss a rare event show too little spread, so the targets' own counts as well.
-        let error = bias.error.max(constant.bias.error);
+        // Rows that miss a rare event show too little spread, so the whole target's counts as well.
+        let error = bias.error.max(self.effective().sqrt().recip());
         bias.value.abs() > SLIGHT * constant.rmse.value + self.widened(SURE_OF_SUM) * error
     }
 
     pub fn is_overconfident(&self) -> bool {
-        let error = (LEAST_COVERAGE * (1.0 - LEAST_COVERAGE) / self.0.len() as f64).sqrt();
+        let error = (LEAST_COVERAGE * (1.0 - LEAST_COVERAGE) / self.effective()).sqrt();
         self.scores(1.0)[0].coverage.value < LEAST_COVERAGE - SURE * error
     }
 }

@@ -72,7 +72,7 @@ impl Target {
     }
 
     /// The point of the support that is nearest to `value`.
-    fn nearest(&self, value: f64) -> f64 {
+    pub fn nearest(&self, value: f64) -> f64 {
         let (low, high) = self.support.bounds();
         let Some(step) = self.support.step else { return value.clamp(low, high) };
         match self.on_grid(value, step) {

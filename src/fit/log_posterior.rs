@@ -26,7 +26,8 @@ const NEAR_ZERO: f64 = 1e-5;
 /// A position holds a coordinate u for each weight θ = σ sinh u, in the layout of
 /// [`Draw::weights`](crate::Draw::weights) for the network of these [`widths`](Self::widths).
 /// Then come those of the look-up layer and of the learned scales, if the model has any, and last
-/// those of the noise. A learned scale multiplies the θ of its group.
+/// those of the noise. A learned scale multiplies the θ of its group, and then the default
+/// network's ties apply.
 ///
 /// Student-t noise has three coordinates: the log of its scale above the floor, ln(ν − 2), and one
 /// for the skew. The default mixture has seven: that log scale, and then two each for the widths,

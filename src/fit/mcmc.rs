@@ -173,7 +173,7 @@ fn advance(
     let threads_each = (run.threads() / chains.len()).max(1);
     let work = |(): &mut (), (chain, progress): &mut (Chain, Option<Progress>)| {
         let density = LogDensity::new(set, candidate, run.backend, threads_each);
-        let fold = Fold::new(set, data, chain.number);
+        let fold = Fold::new(set, data, run.backend, chain.number);
         Sampler { candidate, schedule, density, fold }.run(chain, progress, &monitor)
     };
     parallel::for_each(run.threads(), chains.iter_mut(), || (), work)?;

@@ -123,7 +123,7 @@ impl Model {
     }
 
     /// Cuts each drawn function to [−`bound`, `bound`] in the target's units, as in Corollary 3.
-    /// The fit itself is unchanged.
+    /// The draws themselves are unchanged.
     pub fn clip(self, bound: f64) -> Model {
         Model { clip: Some(bound), ..self }
     }

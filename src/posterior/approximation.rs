@@ -7,7 +7,7 @@
 pub enum Stop {
     /// The evidence bound had stopped rising.
     Converged,
-    /// The bound was still rising after the most steps that the effort allows.
+    /// It took the most steps that the effort allows, and had not been seen to stall.
     StepLimit,
     /// The progress callback cancelled it.
     Cancelled,
@@ -16,7 +16,8 @@ pub enum Stop {
 /// A product of densities h((θ − μ)/ς)/ς, one for each weight: the family of equation (10).
 ///
 /// Slices have the layout of [`Draw::weights`](crate::Draw::weights). Units of the named
-/// architecture beyond [`widths`](Approximation::widths) are dormant, and keep their prior.
+/// architecture beyond [`widths`](Approximation::widths) are dormant, and keep their prior. Under the default
+/// model, the factors are of the free weights, before the ties of the manual's model page.
 #[derive(Clone, Debug, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Approximation {
@@ -52,8 +53,8 @@ impl Approximation {
         self.bound
     }
 
-    /// The mean of the bound over each stage of steps. In the first 20 stages the prior is still being
-    /// annealed, so those bound another model's evidence.
+    /// The mean of the bound over each stage of steps. Only the last 20 are sure to be of this model
+    /// and these data: before, fixed scales are annealed, and under learned ones some rows are held out.
     pub fn trace(&self) -> &[f64] {
         &self.trace
     }

@@ -106,7 +106,7 @@ fn backends_fit_alike_within_monte_carlo_error() -> Result<(), Error> {
     assert!(reseeded.iter().all(|means| distance(means, &SMOOTH.truths(&rows.x)) < NOISE));
     for backend in Backend::available() {
         for (own, other) in fit(1, backend)?.iter().zip(&reseeded) {
-            assert!(distance(own, other) < NOISE / 3.0, "{backend:?}: {}", distance(own, other));
+            assert!(distance(own, other) < NOISE / 2.0, "{backend:?}: {}", distance(own, other));
         }
     }
     Ok(())

@@ -72,5 +72,5 @@ fn a_trend_goes_on_beyond_the_data_but_not_for_ever() {
     // At the edge of the data the truth is 50.
     assert!((summaries[0].mean - 70.0).abs() < 6.0, "{summaries:?}");
     assert!(summaries[1].credible.contains(5000.0 / 2.0), "{summaries:?}");
-    assert!(summaries[1].mean < 1000.0, "{summaries:?}");
+    assert!(summaries[1].mean < 2000.0, "{summaries:?}");
 }

@@ -76,6 +76,17 @@ fn predictions_that_do_not_add_up_fail() {
     assert_eq!(shifted.diagnostics().verdict, Verdict::Biased);
 }
 
+/// With one event, half of all seeds hold out none.
+#[test]
+fn a_rare_event_that_the_folds_miss_is_no_bias() {
+    let x = Source::new(1).uniforms(200);
+    let rows = Rows { x, y: (0..200).map(|row| f64::from(row == 0)).collect() };
+    for seed in 1..6 {
+        let diagnostics = rows.fit(&Model::default(), &mcmc(seed).effort(0.3)).diagnostics();
+        assert_ne!(diagnostics.verdict, Verdict::Biased, "{diagnostics}");
+    }
+}
+
 #[test]
 fn a_chain_that_has_lost_is_left_out_and_the_fit_passes() {
     let (rows, mcmc) = (WAVE.rows(200, 1), mcmc(1).effort(0.3));

@@ -155,9 +155,8 @@ impl Sampler<'_> {
         let sample =
             |own: Visit| self.density.sample(&own.parameters, self.schedule.family.law(&own.noise));
         let samples: Vec<_> = progress.round.drain(..).map(sample).collect::<Result<_>>()?;
-        let posterior = |samples: &[Sample]| self.density.set.posterior_of(samples.to_vec());
         let (early, late) = samples.split_at(ROUND / 2);
-        let gain = self.fold.gain_of_pooling([&posterior(early), &posterior(late)])?;
+        let gain = self.fold.gain_of_pooling([early, late])?;
         let rows = self.density.set.rows() as f64;
         let level = |half: &[Sample]| mean(half.iter().map(|own| own.log_likelihood)) / rows;
         // Luck moves the mean over the rows by about 1/√n.
@@ -168,7 +167,7 @@ impl Sampler<'_> {
             progress.doublings += 1;
         } else {
             progress.stage = self.schedule.tried();
-            chain.held_out = self.fold.score(&posterior(&samples))?;
+            chain.held_out = self.fold.score(samples)?;
         }
         Ok(())
     }

@@ -8,7 +8,7 @@ use crate::posterior::{Method, Settings};
 /// The windows in a round of the trial.
 pub(super) const ROUND: usize = 16;
 /// Each round has twice the steps of the last.
-const MOST_ROUNDS: usize = 4;
+pub(super) const MOST_ROUNDS: usize = 4;
 /// The share of the annealing in which the noise is only its bulk.
 const CONVEX: f64 = 0.3;
 /// Beyond this many rows, minibatches predict better than full gradients in the same time.
@@ -73,7 +73,7 @@ impl Schedule {
         let batch = if exact { rows } else { settings.batch.unwrap_or(usual).min(rows) };
         let weights: usize = candidate.network.layers().map(|layer| layer.weights()).sum();
         let (adam_steps, window) = usual_steps(rows as f64, batch as f64, weights as f64);
-        let adam_steps = ((adam_steps * settings.effort) as usize).clamp(50, 50_000);
+        let adam_steps = ((adam_steps * settings.effort) as usize).clamp(7, 50_000);
         // The elementwise passes cost about as much as 64 rows.
         let start_work = adam_steps as f64 * (batch + 64) as f64 * weights as f64;
         let starts = ((start_work / START_WORK).ceil() as usize).clamp(1, adam_steps);

@@ -1,6 +1,6 @@
 //! What a chain carries from one stage to the next.
 
-use super::schedule::{Phase, ROUND};
+use super::schedule::{MOST_ROUNDS, Phase};
 use super::{Adaptation, Schedule};
 use crate::base::pack::pack_fields;
 use crate::base::{Error, Result};
@@ -73,7 +73,7 @@ impl Progress {
         let is_valid = |noise| schedule.family.law(noise).is_valid(network.outputs());
         *stage > 0
             && schedule.draws_after(*stage) == chain.samples.len()
-            && *doublings <= schedule.tried().min(*stage) / ROUND
+            && *doublings < MOST_ROUNDS
             && round.len() == visited
             && round.iter().all(|own| {
                 own.parameters.len() == candidate.ln_scales.len() && is_valid(&own.noise)

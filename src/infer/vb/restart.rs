@@ -98,7 +98,7 @@ impl<'a> Restart<'a> {
     fn optimise(&mut self) -> Result<Stop> {
         let Fit { set, data, plan, .. } = self.fit;
         let stop = if plan.chain.is_some() {
-            let fold = Fold::new(set, data, self.number);
+            let fold = Fold::new(set, data, self.fit.run.backend, self.number);
             self.density.held_out = fold.rows.clone();
             let stop = self.climb()?;
             let draws = pool::samples(
@@ -108,7 +108,7 @@ impl<'a> Restart<'a> {
                 HELD_OUT_DRAWS,
                 &mut self.random,
             )?;
-            (self.held_out, self.density.held_out) = (fold.score(&set.posterior_of(draws))?, 0..0);
+            (self.held_out, self.density.held_out) = (fold.score(draws)?, 0..0);
             stop
         } else {
             self.anneal()?;

@@ -72,8 +72,10 @@ impl Start {
     /// As factors of their own, those would give a few draws any size at all.
     pub fn sampled(fit: &Fit, schedule: &Schedule, number: usize) -> Result<Start> {
         let Fit { set, data, run, plan, monitor } = fit;
-        let (density, fold) =
-            (LogDensity::new(set, &plan.core, run.backend, 1), Fold::new(set, data, number));
+        let (density, fold) = (
+            LogDensity::new(set, &plan.core, run.backend, 1),
+            Fold::new(set, data, run.backend, number),
+        );
         let mut sampler = Sampler { candidate: &plan.core, schedule, density, fold };
         let progress = sampler.warm_up(&mut Chain::bare(number, Vec::new()), monitor)?;
         let ((parameters, ln_widths), whole) =
