@@ -67,6 +67,7 @@ impl<'a> Fold<'a> {
         let prediction = posterior.predict(&x)?.backend(self.backend).threads(1);
         let fitted =
             prediction.mean()?.into_iter().zip(prediction.predictive_quantiles(&QUANTILES)?);
+        let log_densities = prediction.log_density(&y)?;
         let [line, constant] = baseline::fit(self.set, self.data, self.rows.clone())?;
         let rows = self.rows.clone().zip(y).zip(fitted).map(|((row, y), (mean, quantiles))| {
             let unit = target.map.scale * self.set.summary.target_sd;
@@ -81,7 +82,8 @@ impl<'a> Fold<'a> {
                 of_baseline(&line),
                 of_baseline(&constant),
             ];
-            HeldOut { weight: self.set.weights[row], forecasts }
+            let log_density = log_densities[row - self.rows.start].max(-1e30) as f32;
+            HeldOut { weight: self.set.weights[row], log_density, forecasts }
         });
         Ok(rows.collect())
     }

@@ -16,9 +16,10 @@ use crate::base::mean;
 use crate::model::Noise;
 use crate::posterior::{Chain, Counts, History, Method, Posterior, Sample};
 
+pub use crate::posterior::Estimate;
 use member::Member;
 pub use mixing::Mixing;
-pub use scores::{Estimate, Scores, Validation};
+pub use scores::{Scores, Validation};
 pub use verdict::Verdict;
 
 /// The state of a fit. `Display` gives a summary of a few lines.

@@ -1,7 +1,7 @@
 //! How well a fit predicts rows that it has not seen.
 
 use super::Member;
-use crate::posterior::{FOLDS, Forecast, HeldOut, Posterior};
+use crate::posterior::{Estimate, FOLDS, Forecast, HeldOut, Posterior};
 
 /// Scores on rows that were left out of the warm-up, beside those of two simple rivals.
 ///
@@ -14,6 +14,8 @@ pub struct Validation {
     pub rows: usize,
     /// The network's scores.
     pub fit: Scores,
+    /// The mean of its [`log_density`](crate::Prediction::log_density).
+    pub log_density: Estimate,
     /// Those of a ridge regression on the same columns.
     pub line: Scores,
     /// Those of the targets' own mean and quantiles.
@@ -32,15 +34,6 @@ pub struct Scores {
     pub coverage: Estimate,
     /// The mean prediction, less the mean target.
     pub bias: Estimate,
-}
-
-/// A figure from a sample of rows.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Estimate {
-    /// The figure.
-    pub value: f64,
-    /// Its standard error.
-    pub error: f64,
 }
 
 /// The held-out rows of the pooled chains, each once. Their sizes are in the encoder's units.
@@ -71,11 +64,7 @@ impl Rows {
 
     /// The weighted mean of `value`.
     fn estimate(&self, value: impl Fn(&[Forecast; 3]) -> f64) -> Estimate {
-        let terms = || self.0.iter().map(|row| (f64::from(row.weight), value(&row.forecasts)));
-        let (total, rows) = (terms().map(|(weight, _)| weight).sum::<f64>(), self.0.len() as f64);
-        let mean = terms().map(|(weight, x)| weight * x).sum::<f64>() / total;
-        let squares: f64 = terms().map(|(weight, x)| (weight * (x - mean) / total).powi(2)).sum();
-        Estimate { value: mean, error: (squares * rows / (rows - 1.0)).sqrt() }
+        Estimate::of(&self.0, |row| value(&row.forecasts))
     }
 
     /// Those of the chains, the line and the constant, with sizes multiplied by `unit`.
@@ -97,7 +86,8 @@ impl Rows {
     pub fn validation(&self, posterior: &Posterior) -> Validation {
         let unit = posterior.encoder.target.map.scale * posterior.report.data.target_sd;
         let [fit, line, constant] = self.scores(unit);
-        Validation { rows: self.0.len(), fit, line, constant }
+        let log_density = Estimate::of(&self.0, |row| row.log_density.into());
+        Validation { rows: self.0.len(), fit, log_density, line, constant }
     }
 
     /// The standard errors that make a fault as sure as `normal` ones would on many rows: about

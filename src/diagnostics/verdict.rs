@@ -73,7 +73,7 @@ pub(super) fn judge(
         Verdict::Biased
     } else if held_out.is_some_and(Rows::is_overconfident) {
         Verdict::Overconfident
-    } else if members.len() < least_chains || figures.draws < MIN_DRAWS {
+    } else if figures.contributions.len() < least_chains || figures.draws < MIN_DRAWS {
         Verdict::Undecided
     } else if exceeds(figures.error, TOLERANCE)
         || exceeds(figures.drift, TOLERANCE)

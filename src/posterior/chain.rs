@@ -27,14 +27,6 @@ impl Chain {
         Chain { number, rival: 0, history: History::Unknown, held_out: Vec::new(), samples }
     }
 
-    /// The mean over the rows that it held out, if it did.
-    pub fn crps(&self) -> Option<f64> {
-        let total = |value: fn(&HeldOut) -> f32| -> f64 {
-            self.held_out.iter().map(|row| f64::from(row.weight) * f64::from(value(row))).sum()
-        };
-        (!self.held_out.is_empty()).then(|| total(|row| row.forecasts[0].crps) / total(|_| 1.0))
-    }
-
     /// The mean over its draws, if it has any.
     pub fn log_likelihood(&self) -> Option<f64> {
         (!self.samples.is_empty()).then(|| mean(self.samples.iter().map(|own| own.log_likelihood)))

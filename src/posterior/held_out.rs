@@ -10,6 +10,8 @@ pub(crate) const QUANTILES: [f64; 10] =
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct HeldOut {
     pub weight: f32,
+    /// The chain's, in the user's units.
+    pub log_density: f32,
     /// The chain's, a line's and a constant's.
     pub forecasts: [Forecast; 3],
 }
@@ -35,5 +37,25 @@ impl Forecast {
             crps,
             covers: (quantiles[0]..=quantiles[QUANTILES.len() - 1]).contains(&y),
         }
+    }
+}
+
+/// A figure from a sample of rows.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Estimate {
+    /// The figure.
+    pub value: f64,
+    /// Its standard error.
+    pub error: f64,
+}
+
+impl Estimate {
+    /// The weighted mean of `value`. Under two rows, its error is NaN.
+    pub(crate) fn of(rows: &[HeldOut], value: impl Fn(&HeldOut) -> f64) -> Estimate {
+        let terms = || rows.iter().map(|row| (f64::from(row.weight), value(row)));
+        let (total, count) = (terms().map(|(weight, _)| weight).sum::<f64>(), rows.len() as f64);
+        let mean = terms().map(|(weight, x)| weight * x).sum::<f64>() / total;
+        let squares: f64 = terms().map(|(weight, x)| (weight * (x - mean) / total).powi(2)).sum();
+        Estimate { value: mean, error: (squares * count / (count - 1.0)).sqrt() }
     }
 }

@@ -23,6 +23,7 @@ use crate::model::likelihood::Component;
 pub use approximation::{Approximation, Stop};
 pub(crate) use chain::{Chain, PROBE_ROWS, Sample};
 pub use draw::Draw;
+pub use held_out::Estimate;
 pub(crate) use held_out::{FOLDS, Forecast, HeldOut, QUANTILES};
 pub use predict::{Interval, Prediction, Summary};
 use readout::Readout;

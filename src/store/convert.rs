@@ -196,7 +196,11 @@ impl<'a> From<&'a Chain> for schema::Chain<'a> {
         };
         let draws = chain.samples.iter().map(draw).collect();
         let row = |row: &HeldOut| {
-            (row.weight, row.forecasts.map(|own| (own.error, own.crps, own.covers)))
+            (
+                row.weight,
+                row.forecasts.map(|own| (own.error, own.crps, own.covers)),
+                row.log_density,
+            )
         };
         let held_out = chain.held_out.iter().map(row).collect();
         schema::Chain { number: chain.number, rival: chain.rival, history, held_out, draws }
@@ -224,8 +228,9 @@ impl schema::Chain<'_> {
             })
         };
         let samples = draws.into_iter().enumerate().map(sample).collect::<Checked<_>>()?;
-        let row = |(weight, forecasts): schema::HeldOut| HeldOut {
+        let row = |(weight, forecasts, log_density): schema::HeldOut| HeldOut {
             weight,
+            log_density,
             forecasts: forecasts.map(|(error, crps, covers)| Forecast { error, crps, covers }),
         };
         Ok(Chain {

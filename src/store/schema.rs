@@ -95,8 +95,8 @@ pub(super) struct Chain<'a> {
 }
 
 /// A row's weight. Then for the chain, a line and a constant: the error of the mean and the CRPS, over
-/// the target's scale times its `target_sd`, and whether the 90% interval covers.
-pub(super) type HeldOut = (f32, [(f32, f32, bool); 3]);
+/// the target's scale times its `target_sd`, and whether the 90% interval covers. Last, the chain's log density.
+pub(super) type HeldOut = (f32, [(f32, f32, bool); 3], f32);
 
 #[derive(Serialize, Deserialize)]
 pub(super) enum History<'a> {

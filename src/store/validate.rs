@@ -82,6 +82,7 @@ fn check_chain(posterior: &Posterior, chain: &Chain) -> Checked {
     }
     let is_sound = |row: &HeldOut| {
         is_positive(row.weight.into())
+            && row.log_density.is_finite()
             && row.forecasts.iter().all(|own| are_finite(&[own.error, own.crps]) && own.crps >= 0.0)
     };
     require(chain.held_out.iter().all(is_sound), "a held-out score is invalid")?;

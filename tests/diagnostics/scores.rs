@@ -33,6 +33,7 @@ fn the_scores_agree_with_new_rows_and_with_the_best_line_and_constant() {
         assert_eq!(scores.rows, 300);
         agrees(scores.fit.rmse, distance(&predict(&posterior, &x).mean().unwrap(), &y));
         agrees(scores.fit.coverage, WAVE.score(&posterior).coverage);
+        assert!((scores.log_density.value + 3.75).abs() < 0.25, "{scores:?}");
         // The CRPS of a normal law is σ/√π.
         agrees(scores.fit.crps, 5.8);
         agrees(scores.line.rmse, 16.2);
@@ -103,7 +104,7 @@ fn a_chain_that_has_lost_is_left_out_and_the_fit_passes() {
     });
     let lost = edited(&trailing, |chains| {
         let rows = chains[0]["held_out"].as_array_mut().unwrap();
-        rows.iter_mut().for_each(|row| row[1][0][1] = 1.0.into());
+        rows.iter_mut().for_each(|row| row[2] = (-9.0).into());
     });
     assert_eq!(shares(&lost), [1.0 / 3.0, 1.0 / 3.0, 1.0 / 3.0, 0.0]);
     // It may trail only because the others have learned the noise.

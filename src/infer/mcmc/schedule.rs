@@ -148,7 +148,7 @@ fn usual_steps(rows: f64, batch: f64, weights: f64) -> (f64, f64) {
         return (700.0, (3.5e7 / (rows * weights)).clamp(14.0, 20.0));
     }
     // The rows that a window visits grow far more slowly than the data.
-    let visited = 10.0 * rows.min(1280.0) * (rows / 16_384.0).max(1.0).powf(0.3);
+    let visited = 10.0 * rows.min(1280.0) * (rows / 2048.0).max(1.0).powf(0.3);
     let steps = (visited / batch).clamp(12.0, 125.0);
     (150.0 * steps, steps)
 }

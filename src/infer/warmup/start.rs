@@ -12,6 +12,10 @@ use crate::model::{Candidate, Role};
 const TUNING_INTERVAL: usize = 25;
 /// The least noise that a start assumes, in standard deviations of the target.
 const LEAST_NOISE: f64 = 0.02;
+/// While the rate is above this, the noise is at most that. Under a wide noise a start would never find
+/// a season, so its held-out error would keep the noise wide.
+const EXPLORING_RATE: f32 = 0.015;
+const EXPLORING_NOISE: f64 = 0.1;
 
 /// `steps` rates that fall evenly from `first` towards 0.
 pub(crate) fn falling_rates(first: f64, steps: usize) -> impl Iterator<Item = f32> {
@@ -79,7 +83,8 @@ pub(crate) fn train(
     for (step, rate) in rates.enumerate() {
         if step.is_multiple_of(TUNING_INTERVAL) && !density.held_out.is_empty() {
             let error = held_out_error(density, &point.weights)?;
-            let noise = assumed_noise(error, density.held_out.len());
+            let most = if rate > EXPLORING_RATE { EXPLORING_NOISE } else { 1.0 };
+            let noise = assumed_noise(error, density.held_out.len()).min(most);
             law = starting_law(&density.set, noise);
         }
         density.evaluate(&mut point, &law, &batches.next())?;
@@ -116,7 +121,7 @@ fn held_out_error(density: &mut LogDensity, weights: &[f32]) -> Result<f64> {
 /// far less noise than its `error`. Only where many `rows` show that little can be predicted is the noise
 /// wide, so that the start does not learn it by heart.
 fn assumed_noise(error: f64, rows: usize) -> f64 {
-    (1.5 * error * error * rows as f64 / (rows + 24) as f64).clamp(LEAST_NOISE, 1.0)
+    (1.5 * error * error * rows as f64 / (rows + 24) as f64).max(LEAST_NOISE)
 }
 
 /// Whether a weight leads to a shape output. The bulk has none, so a start leaves those at 0.
