@@ -98,17 +98,17 @@ fn a_chain_that_has_lost_is_left_out_and_the_fit_passes() {
         assert!(diagnostics.passed(), "{diagnostics}");
         diagnostics.contributions.iter().map(|own| own.share).collect::<Vec<_>>()
     };
-    let trailing = edited(&last, |chains| {
-        let draws = chains[0]["draws"].as_array_mut().unwrap();
-        draws.iter_mut().for_each(|draw| draw["log_likelihood"] = "-1000".into());
-    });
-    let lost = edited(&trailing, |chains| {
-        let rows = chains[0]["held_out"].as_array_mut().unwrap();
-        rows.iter_mut().for_each(|row| row[2] = (-9.0).into());
-    });
-    assert_eq!(shares(&lost), [1.0 / 3.0, 1.0 / 3.0, 1.0 / 3.0, 0.0]);
+    let trailing = |log_density: f64| {
+        edited(&last, |chains| {
+            let draws = chains[0]["draws"].as_array_mut().unwrap();
+            draws.iter_mut().for_each(|draw| draw["log_likelihood"] = "-1000".into());
+            let rows = chains[0]["held_out"].as_array_mut().unwrap();
+            rows.iter_mut().for_each(|row| row[2] = log_density.into());
+        })
+    };
+    assert_eq!(shares(&trailing(-9.0)), [1.0 / 3.0, 1.0 / 3.0, 1.0 / 3.0, 0.0]);
     // It may trail only because the others have learned the noise.
-    assert_eq!(shares(&trailing), [0.25; 4]);
+    assert_eq!(shares(&trailing(-3.0)), [0.25; 4]);
 }
 
 /// A fit is bad if new rows show an RMSE over 1.3 times a sound fit's, or a coverage under 0.8. Each spoiled
