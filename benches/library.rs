@@ -175,7 +175,7 @@ fn growth() -> Result<()> {
     let grown = [
         ("rows", Rows::new(3000, 10).fit(&mcmc)?.0),
         ("inputs", Rows::new(300, 100).fit(&mcmc)?.0),
-        ("draws", Rows::new(300, 10).fit(&mcmc.clone().draws(640))?.0),
+        ("draws", Rows::new(300, 10).fit(&mcmc.clone().draws(320))?.0),
         ("chains", Rows::new(300, 10).fit(&mcmc.clone().chains(40))?.0),
     ];
     grown
