@@ -15,9 +15,19 @@ pub(crate) struct Monitor<'a> {
 }
 
 impl<'a> Monitor<'a> {
-    /// Starts counting, with `done` of `total` stages behind.
-    pub fn new(callback: Option<&'a Callback<'a>>, done: usize, total: usize) -> Self {
-        Monitor { callback, done: Mutex::new(done), total, stopped: AtomicBool::new(false) }
+    pub fn new(callback: Option<&'a Callback<'a>>) -> Self {
+        Monitor { callback, done: Mutex::new(0), total: 1, stopped: AtomicBool::new(false) }
+    }
+
+    /// Reports that nothing is done yet. A large table takes seconds to encode, before any stage.
+    pub fn begun(self) -> Self {
+        self.advance(0);
+        self
+    }
+
+    /// Goes on counting, with `done` of `total` stages behind.
+    pub fn at(self, done: usize, total: usize) -> Self {
+        Monitor { done: Mutex::new(done), total, ..self }
     }
 
     pub fn advance(&self, stages: usize) {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::checkpoint::Resumable;
 use super::settings::run_settings;
-use crate::base::{Error, Result, check_range, parallel};
+use crate::base::{Error, Monitor, Result, check_range, parallel};
 use crate::data::Data;
 use crate::density::{Fold, LogDensity, TrainingSet};
 use crate::infer::Run;
@@ -86,13 +86,14 @@ impl Model {
     /// If a setting is out of range, the data cannot be scaled, or a chain overflows from its start.
     pub fn sample(&self, data: &Data, mcmc: &Mcmc) -> Result<Posterior> {
         let settings = mcmc.settings()?;
+        let monitor = mcmc.run.monitor().begun();
         let set = TrainingSet::new(self, data, settings.seed)?;
         let unstarted = |number: usize| {
             let history = History::Sampled(Counts::default());
             (Chain { history, ..Chain::bare(number, Vec::new()) }, None)
         };
         let chains = (mcmc.first_chain..).take(mcmc.chains).map(unstarted).collect();
-        advance(&set, data, settings, chains, &mcmc.run)
+        advance(&set, data, settings, chains, &mcmc.run, monitor)
     }
 }
 
@@ -122,7 +123,7 @@ impl Posterior {
         )?;
         let set = resumable.training_set(self, data)?;
         let chains = self.chains.iter().cloned().zip(resumable.progress).collect();
-        advance(&set, data, settings, chains, &mcmc.run)
+        advance(&set, data, settings, chains, &mcmc.run, mcmc.run.monitor())
     }
 
     /// Joins two runs of a sampler that differ only in their [chains](Mcmc::first_chain). The
@@ -160,6 +161,7 @@ fn advance(
     settings: Settings,
     mut chains: Vec<(Chain, Option<Progress>)>,
     run: &Run,
+    monitor: Monitor,
 ) -> Result<Posterior> {
     let candidate = &set.candidate()?;
     let schedule = &Schedule::new(settings, set, candidate);
@@ -169,7 +171,7 @@ fn advance(
     }
 
     let done = chains.iter().flat_map(|(_, progress)| progress).map(|progress| progress.stage);
-    let monitor = run.monitor(done.sum(), chains.len() * schedule.stages());
+    let monitor = monitor.at(done.sum(), chains.len() * schedule.stages());
     let threads_each = (run.threads() / chains.len()).max(1);
     let work = |(): &mut (), (chain, progress): &mut (Chain, Option<Progress>)| {
         let density = LogDensity::new(set, candidate, run.backend, threads_each);

@@ -23,7 +23,7 @@ macro_rules! run_settings {
             self
         }
 
-        /// Calls `callback` now and then, one call at a time, with the share of the work that is
+        /// Calls `callback` at once and then now and then, one call at a time, with the share of the work that is
         /// done. If it returns `Break`, the fit stops and returns what it has.
         pub fn progress(
             mut self,

@@ -41,11 +41,12 @@ impl Model {
     /// As for [`sample`](Model::sample), or if the density has no variance.
     pub fn approximate(&self, data: &Data, vb: &Vb) -> Result<Posterior> {
         vb.run.check()?;
+        let monitor = vb.run.monitor().begun();
         let set = TrainingSet::new(self, data, vb.run.seed)?;
         if matches!(self.density, Density::Cauchy | Density::StudentT(..=2.0)) {
             return Err(Error::NoVariance);
         }
-        let (chains, complete) = vb::fit(&set, data, &vb.run)?;
+        let (chains, complete) = vb::fit(&set, data, &vb.run, monitor)?;
         let settings = vb.run.settings(Method::Variational, chains[0].samples.len());
         Ok(set.posterior(settings, complete, chains).without_lost_chains())
     }

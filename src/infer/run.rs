@@ -48,8 +48,8 @@ impl Run<'_> {
     }
 
     /// Starts counting progress, with `done` of `total` stages behind.
-    pub fn monitor(&self, done: usize, total: usize) -> Monitor<'_> {
-        Monitor::new(self.progress.as_deref(), done, total)
+    pub fn monitor(&self) -> Monitor<'_> {
+        Monitor::new(self.progress.as_deref())
     }
 
     /// What a posterior reports of this run.

@@ -106,14 +106,14 @@ impl Hierarchy {
             let (deep, mut at) = (own.factor(1.0), 0);
             for (index, layer) in network.layers().enumerate() {
                 let (stride, is_last) = (layer.outputs(), at + layer.weights() == dense);
-                for unit in 0..if is_last { stride } else { usize::from(has_stream) } {
+                let units = if is_last { stride } else { usize::from(has_stream) };
+                for (unit, output) in OUTPUTS.into_iter().enumerate().take(units) {
                     let (constant, terms) = match (index, unit) {
                         (0, _) => (STREAM[0], vec![own.factor(0.7)]),
-                        (_, 0) => (
-                            if is_last { OUTPUTS[0] } else { STREAM[1] },
-                            vec![deep, own.factor(0.5)],
-                        ),
-                        _ => (OUTPUTS[unit], vec![own.factor(1.0)]),
+                        (_, 0) => {
+                            (if is_last { output } else { STREAM[1] }, vec![deep, own.factor(0.5)])
+                        }
+                        _ => (output, vec![own.factor(1.0)]),
                     };
                     let group = group(&mut own, constant, &terms);
                     own.columns.push(Run {

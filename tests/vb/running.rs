@@ -70,7 +70,7 @@ fn progress_rises_to_one_and_changes_nothing() {
             == SINE.fit(50, &Model::default(), &at_effort(0.02))
     );
     let seen = seen.lock().unwrap();
-    assert!(seen.len() > 50 && seen.is_sorted() && seen[0] > 0.0);
+    assert!(seen.len() > 50 && seen.is_sorted() && seen[0] == 0.0);
     assert_eq!(seen.last(), Some(&1.0));
 }
 

@@ -17,7 +17,8 @@ fn resume_after(edit: impl FnOnce(&mut Progress)) -> Result<Posterior> {
     let x: Vec<f64> = (0..ROWS).map(|row| row as f64).collect();
     let y: Vec<f64> = x.iter().map(|x| (x / 20.0).sin() + 0.1 * (x * x).sin()).collect();
     let (data, model) = (Data::new(&x, 1, &y)?, Model::default().hidden_layers(&[4]));
-    let started = model.sample(&data, &mcmc().progress(|_| ControlFlow::Break(())))?;
+    let stop = |done| if done > 0.0 { ControlFlow::Break(()) } else { ControlFlow::Continue(()) };
+    let started = model.sample(&data, &mcmc().progress(stop))?;
     let mut resumable = Resumable::of(&started)?;
     edit(resumable.progress[0].as_mut().unwrap());
     resumable.attach(started).resume(&data, &mcmc())

@@ -21,10 +21,15 @@ use restart::Restart;
 const LEAST_DRAWS: usize = 32;
 
 /// Returns the draws of the best restarts, and whether every restart ran to its end.
-pub(crate) fn fit(set: &Arc<TrainingSet>, data: &Data, run: &Run) -> Result<(Vec<Chain>, bool)> {
+pub(crate) fn fit<'a>(
+    set: &'a Arc<TrainingSet>,
+    data: &'a Data,
+    run: &'a Run,
+    monitor: Monitor<'a>,
+) -> Result<(Vec<Chain>, bool)> {
     let plan = Plan::new(set, run)?;
     plan.candidate.check_draws(plan.draws as f64)?;
-    let monitor = run.monitor(0, plan.restarts * (start::stages(&plan) + restart::STAGES));
+    let monitor = monitor.at(0, plan.restarts * (start::stages(&plan) + restart::STAGES));
     let fit = Fit { set, data, run, plan, monitor };
     let restart = |number| {
         // A fit that is cancelled at once still has its first restart.
