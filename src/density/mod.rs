@@ -218,6 +218,15 @@ impl LogDensity {
         Ok(outputs)
     }
 
+    /// Of all rows, untempered.
+    pub fn log_likelihood(&mut self, parameters: &[f32], law: &Law) -> Result<f64> {
+        let rows = 0..self.set.rows();
+        let mut outputs = self.outputs(parameters, rows.clone())?;
+        Ok(law
+            .differentiate(self.backend(), &mut outputs, self.set.observations(rows, 1.0))?
+            .log_likelihood)
+    }
+
     /// The draw to keep for these parameters. Its log likelihood is estimated from a sample of rows.
     pub fn sample(&mut self, parameters: &[f32], law: Law) -> Result<Sample> {
         let (rows, scored) = (self.set.rows(), self.set.rows().min(SAMPLE_ROWS));

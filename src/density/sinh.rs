@@ -28,12 +28,13 @@ pub(crate) fn of_weights(weights: &[f32], ln_scales: &[f32]) -> Vec<f64> {
     weights.iter().zip(ln_scales).map(coordinate).collect()
 }
 
-/// The weights at some coordinates.
+/// The weight at a coordinate.
+pub(crate) fn to_weight(coordinate: f64, ln_scale: f32) -> f32 {
+    (ln_ratio(coordinate) + f64::from(ln_scale)).exp().copysign(coordinate) as f32
+}
+
 pub(crate) fn to_weights(coordinates: &[f64], ln_scales: &[f32]) -> Vec<f32> {
-    let weight = |(&u, &ln_scale): (&f64, &f32)| {
-        (ln_ratio(u) + f64::from(ln_scale)).exp().copysign(u) as f32
-    };
-    coordinates.iter().zip(ln_scales).map(weight).collect()
+    coordinates.iter().zip(ln_scales).map(|(&u, &ln_scale)| to_weight(u, ln_scale)).collect()
 }
 
 /// A point in these coordinates. After an evaluation, its particle holds the force.

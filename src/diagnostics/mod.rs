@@ -72,6 +72,11 @@ pub struct Contribution {
     pub share: f64,
     /// The mean log likelihood of its draws, of the target as the network sees it.
     pub log_likelihood: f64,
+    /// Under scales as tiny as (14), the number of weights that are awake in a sampler's last draw.
+    pub awake_weights: Option<usize>,
+    /// There too, a rough estimate of the log of the chain's posterior mass over that of the best
+    /// constant. If it is far below 0, the signal does not repay the weights that the chain uses.
+    pub log_mass: Option<f64>,
 }
 
 impl Diagnostics {
@@ -111,6 +116,8 @@ impl Posterior {
                 chain: chain.number,
                 share,
                 log_likelihood: chain.log_likelihood()?,
+                awake_weights: chain.sparsity.map(|own| own.awake),
+                log_mass: chain.sparsity.map(|own| own.log_mass),
             })
         };
         let mut diagnostics = Diagnostics {

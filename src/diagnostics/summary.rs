@@ -5,6 +5,9 @@ use std::fmt;
 use super::verdict::{MAX_CLIMB, TOLERANCE};
 use super::{Diagnostics, Mixing, Validation, Verdict};
 
+/// The most chains that get a line of each kind.
+const MOST_LINES: usize = 8;
+
 impl fmt::Display for Verdict {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
@@ -64,7 +67,16 @@ impl fmt::Display for Diagnostics {
         if let Some(acceptance) = self.acceptance {
             write!(f, ", acceptance {:.0}%", 100.0 * acceptance)?;
         }
-        for lost in self.contributions.iter().filter(|own| own.share == 0.0) {
+        for own in self.contributions.iter().take(MOST_LINES) {
+            if let Some((awake, mass)) = own.awake_weights.zip(own.log_mass) {
+                write!(
+                    f,
+                    "\n  chain {}: awake weights {awake}, log mass {mass:+.0} against a constant",
+                    own.chain
+                )?;
+            }
+        }
+        for lost in self.contributions.iter().filter(|own| own.share == 0.0).take(MOST_LINES) {
             write!(f, "\n  chain {} fits far worse than the others, and is left out", lost.chain)?;
         }
         if self.chains == 1 {

@@ -176,7 +176,7 @@ fn advance(
     let work = |(): &mut (), (chain, progress): &mut (Chain, Option<Progress>)| {
         let density = LogDensity::new(set, candidate, run.backend, threads_each);
         let fold = Fold::new(set, data, run.backend, chain.number);
-        Sampler { candidate, schedule, density, fold }.run(chain, progress, &monitor)
+        Sampler::new(candidate, schedule, density, fold)?.run(chain, progress, &monitor)
     };
     parallel::for_each(run.threads(), chains.iter_mut(), || (), work)?;
 

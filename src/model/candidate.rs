@@ -127,6 +127,25 @@ impl Candidate {
         )
     }
 
+    /// One of these widths, with one scale for every weight and all units awake.
+    #[cfg(test)]
+    pub fn plain(widths: &[usize], density: Density, ln_scale: f32) -> Candidate {
+        let (network, (hierarchy, wiring)) = (Network::new(widths).unwrap(), Default::default());
+        let (ln_scales, awake) = (vec![ln_scale; network.weights()], widths.to_vec());
+        Candidate { network, hierarchy, wiring, is_annealed: true, density, ln_scales, awake }
+    }
+
+    /// The place of each weight of the dense layers.
+    pub fn places(&self) -> impl Iterator<Item = Place> {
+        places(&self.network)
+    }
+
+    /// The index of the first output's bias.
+    pub fn output_bias(&self) -> usize {
+        let hidden = self.network.layers().take(self.network.layers().len() - 1);
+        hidden.map(|layer| layer.weights()).sum()
+    }
+
     /// The role of each parameter.
     pub fn roles(&self) -> impl Iterator<Item = Role> {
         let layers = places(&self.network).map(|place| {

@@ -14,7 +14,7 @@ use crate::data::MAX_MAGNITUDE;
 pub(crate) use candidate::{ASLEEP, Candidate, Role, ln_largest_draw};
 pub(crate) use choice::{Choice, Facts, choose};
 pub use scales::Scales;
-pub(crate) use scales::{check_delta, check_ln_scale};
+pub(crate) use scales::{Place, check_delta, check_ln_scale};
 pub(crate) use support::{find_support, open_bound};
 
 pub(crate) const MAX_DEPTH: usize = 1000;

@@ -18,13 +18,33 @@ pub(crate) struct Chain {
     pub history: History,
     /// Empty if it held no rows out.
     pub held_out: Vec<HeldOut>,
+    /// Only where the scales are so small that the output's bias can sleep.
+    pub sparsity: Option<Sparsity>,
     pub samples: Vec<Sample>,
+}
+
+/// A chain beside the best constant.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Sparsity {
+    /// The weights that are awake in its last draw.
+    pub awake: usize,
+    /// The log of its posterior mass over the constant's, as a mean over its draws.
+    pub log_mass: f64,
+    /// The constant's log likelihood.
+    pub constant: f64,
 }
 
 impl Chain {
     /// A chain of which only the draws are known.
     pub fn bare(number: usize, samples: Vec<Sample>) -> Chain {
-        Chain { number, rival: 0, history: History::Unknown, held_out: Vec::new(), samples }
+        Chain {
+            number,
+            rival: 0,
+            history: History::Unknown,
+            held_out: Vec::new(),
+            sparsity: None,
+            samples,
+        }
     }
 
     /// The mean over its draws, if it has any.

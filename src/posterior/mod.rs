@@ -21,10 +21,11 @@ use crate::model::Model;
 use crate::model::likelihood::Component;
 
 pub use approximation::{Approximation, Stop};
-pub(crate) use chain::{Chain, PROBE_ROWS, Sample};
+pub(crate) use chain::{Chain, PROBE_ROWS, Sample, Sparsity};
 pub use draw::Draw;
 pub use held_out::Estimate;
 pub(crate) use held_out::{FOLDS, Forecast, HeldOut, QUANTILES};
+pub(crate) use pool::NEAR_CONSTANT;
 pub use predict::{Interval, Prediction, Summary};
 use readout::Readout;
 pub(crate) use report::{Counts, DataSummary, History, Method, Report, Settings};

@@ -1,34 +1,64 @@
 //! Which chains predict. Both methods weigh theirs by this one rule.
 
-use super::{Chain, Estimate, Posterior};
+use super::{Chain, Estimate, Method, Posterior};
 
-/// A chain trails another if its log likelihood is lower by this many nats a row, beyond luck.
+/// A chain that could overfit trails another if its log likelihood is lower by this many nats a row,
+/// beyond luck.
 const LOSS: f64 = 0.2;
 /// Luck moves a sum over n rows by up to this many √n, and an estimate by as many standard errors.
 const LUCK: f64 = 2.0;
+/// Draws around the best constant are within this many nats of it.
+pub(crate) const NEAR_CONSTANT: f64 = 4.0;
 
 impl Posterior {
-    /// The same chains, of which those that have clearly lost no longer predict.
-    ///
-    /// A chain has lost if another is far ahead both on the rows that they have seen and on those that
-    /// they had not. The first alone would favour chains that have learned the noise by heart.
+    /// The same chains, of which those that have clearly lost to another no longer predict.
     pub(crate) fn without_lost_chains(mut self) -> Posterior {
-        let rows = self.report.data.rows as f64;
-        let standing = |chain: &Chain| {
-            let unseen = Estimate::of(&chain.held_out, |row| row.log_density.into());
-            chain.log_likelihood().zip((chain.held_out.len() > 1).then_some(unseen))
-        };
-        let standings: Vec<_> = self.chains.iter().map(standing).collect();
-        let has_lost = |&(seen, unseen): &(f64, Estimate)| {
-            standings.iter().flatten().any(|(best_seen, best_unseen)| {
-                best_seen - seen > LOSS * rows + LUCK * rows.sqrt()
-                    && best_unseen.value - unseen.value
-                        > LUCK * unseen.error.hypot(best_unseen.error)
-            })
-        };
+        let standings: Vec<_> = self.chains.iter().map(Standing::of).collect();
+        let has_lost =
+            |own: &Standing| standings.iter().flatten().any(|other| self.beats(other, own));
         let lost: Vec<bool> =
             standings.iter().map(|own| own.as_ref().is_some_and(has_lost)).collect();
         self.pool.retain(|&(chain, _)| !lost[chain]);
         self
+    }
+
+    /// A winner is always ahead on the rows that it has seen, so some chain never loses.
+    fn beats(&self, winner: &Standing, loser: &Standing) -> bool {
+        let rows = self.report.data.rows as f64;
+        let (lead, luck) = (winner.seen - loser.seen, LUCK * rows.sqrt());
+        match (winner.unseen.zip(loser.unseen), loser.is_below_constant) {
+            // The lead alone would favour chains that have learned the noise by heart.
+            (Some((ahead, behind)), _) => {
+                lead > LOSS * rows + luck
+                    && ahead.value - behind.value > LUCK * ahead.error.hypot(behind.error)
+            }
+            (None, Some(true)) => lead > NEAR_CONSTANT,
+            // A sparse chain cannot learn the noise. An exact one trails only where the posterior does.
+            (None, Some(false)) => lead > luck && self.report.settings.method != Method::Adjusted,
+            (None, None) => false,
+        }
+    }
+}
+
+/// What is known of a chain that has draws.
+struct Standing {
+    /// Its mean log likelihood, and its mean log density on the rows that it held out.
+    seen: f64,
+    unseen: Option<Estimate>,
+    /// Whether a sparse chain has both less likelihood and less mass than the best constant.
+    is_below_constant: Option<bool>,
+}
+
+impl Standing {
+    fn of(chain: &Chain) -> Option<Standing> {
+        let seen = chain.log_likelihood()?;
+        let unseen = Estimate::of(&chain.held_out, |row| row.log_density.into());
+        let is_below_constant =
+            chain.sparsity.map(|own| (seen - own.constant).max(own.log_mass) < -NEAR_CONSTANT);
+        Some(Standing {
+            seen,
+            unseen: (chain.held_out.len() > 1).then_some(unseen),
+            is_below_constant,
+        })
     }
 }

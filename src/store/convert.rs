@@ -12,7 +12,7 @@ use crate::encode::{Affine, Coding, Encoder, Feature, Knots, Levels, Target, Tra
 use crate::model::likelihood::{Law, Mixture, Student};
 use crate::posterior::{
     Chain, Checkpoint, Counts, DataSummary, Forecast, HeldOut, History, Method, Posterior, Report,
-    Sample, Settings,
+    Sample, Settings, Sparsity,
 };
 
 impl<'a> From<&'a Posterior> for schema::Predictor<'a> {
@@ -203,13 +203,22 @@ impl<'a> From<&'a Chain> for schema::Chain<'a> {
             )
         };
         let held_out = chain.held_out.iter().map(row).collect();
-        schema::Chain { number: chain.number, rival: chain.rival, history, held_out, draws }
+        let sparsity =
+            chain.sparsity.map(|own| (own.awake, Decimal(own.log_mass), Decimal(own.constant)));
+        schema::Chain {
+            number: chain.number,
+            rival: chain.rival,
+            history,
+            held_out,
+            sparsity,
+            draws,
+        }
     }
 }
 
 impl schema::Chain<'_> {
     fn on(self, bases: &[Basis], support: kernels::Support) -> Checked<Chain> {
-        let schema::Chain { number, rival, history, held_out, draws } = self;
+        let schema::Chain { number, rival, history, held_out, sparsity, draws } = self;
         let history = match history {
             schema::History::Sampled { blow_ups, rejections, trajectories } => {
                 History::Sampled(Counts { blow_ups, rejections, trajectories })
@@ -238,6 +247,11 @@ impl schema::Chain<'_> {
             rival,
             history,
             held_out: held_out.into_iter().map(row).collect(),
+            sparsity: sparsity.map(|(awake, mass, constant)| Sparsity {
+                awake,
+                log_mass: mass.0,
+                constant: constant.0,
+            }),
             samples,
         })
     }

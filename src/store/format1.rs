@@ -217,6 +217,7 @@ impl Chain {
             rival: self.number % candidates,
             history,
             held_out: Vec::new(),
+            sparsity: None,
             draws,
         }
     }

@@ -91,6 +91,8 @@ pub(super) struct Chain<'a> {
     pub rival: usize,
     pub history: History<'a>,
     pub held_out: Vec<HeldOut>,
+    /// Its awake weights, its log mass over the best constant's, and that constant's log likelihood.
+    pub sparsity: Option<(usize, Decimal, Decimal)>,
     pub draws: Vec<Draw<'a>>,
 }
 

@@ -86,6 +86,8 @@ fn check_chain(posterior: &Posterior, chain: &Chain) -> Checked {
             && row.forecasts.iter().all(|own| are_finite(&[own.error, own.crps]) && own.crps >= 0.0)
     };
     require(chain.held_out.iter().all(is_sound), "a held-out score is invalid")?;
+    let valid = chain.sparsity.is_none_or(|own| are_finite(&[own.log_mass, own.constant]));
+    require(valid, "the log mass is not finite")?;
     for (index, sample) in chain.samples.iter().enumerate() {
         check_sample(posterior, sample).map_err(|fault| format!("draw {index}, {fault}"))?;
     }

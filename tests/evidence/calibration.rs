@@ -18,8 +18,6 @@ pub const DRAWS: usize = 19;
 pub const SPACING: usize = 6;
 /// The χ² of four degrees of freedom passes this once in 50,000 times.
 const LIMIT: f64 = 27.0;
-/// The χ² that the default sampler's bias may add, for each simulation.
-const BIAS: f64 = 0.01;
 
 fn model(density: Density, scale: f64) -> Model {
     plain(&WIDTHS[1..2], density, Scales::Constant(scale.ln()), 1.0)
@@ -55,8 +53,7 @@ pub fn ranks_are_uniform(case: &str, sampler: Sampler, ranks: &[[usize; 2]]) -> 
     };
     let [inside, outside] = [0, 1].map(at_probe);
     println!("| {case} | {sampler:?} | {inside:.1} | {outside:.1} |");
-    let bias = if sampler == Sampler::Exact { 0.0 } else { BIAS * ranks.len() as f64 };
-    inside.max(outside) < LIMIT + bias
+    inside.max(outside) < LIMIT
 }
 
 fn calibrate(simulations: u64) {

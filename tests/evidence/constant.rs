@@ -1,51 +1,96 @@
-//! What the samplers miss under the constant scales (14), where a weight is either asleep or awake.
+//! The samplers under the constant scales (14), where a weight is either asleep or awake.
 //!
-//! These tests print the tables of docs/evidence.md, and hold the samplers to what it concludes.
+//! These tests print the tables of docs/evidence.md.
 
 use std::f64::consts::TAU;
 
-use heavytail::{Density, Scales, paper};
+use heavytail::{Density, Error, Model, Scales, paper};
 
 use crate::support::*;
 
 const ROWS: usize = 500;
-const DATA_SETS: u64 = 4;
 
-/// A flat fit scores 3.5.
-const TALL_SINE: Task = Task { columns: 1, truth: |x| 5.0 * (TAU * x[0]).sin(), ..FRIEDMAN };
+type Preset = fn(usize, f64) -> Result<Model, Error>;
+const PRESETS: [(&str, Preset); 3] = [
+    ("compositional", paper::compositional),
+    ("low_dimensional", paper::low_dimensional),
+    ("anisotropic_besov", paper::anisotropic_besov),
+];
 
-/// Prints a row of the table, and returns the mean scores of one chain and of eight.
-fn single_and_pooled(name: &str, task: Task) -> [Scores; 2] {
-    let model = paper::compositional(ROWS, 0.05).unwrap();
-    let [single, pooled] = [1, 8]
-        .map(|chains| task.trials(DATA_SETS, ROWS, &model, &mcmc(1).threads(1).chains(chains)));
-    let cell = |all: &[Scores], score: fn(&Scores) -> f64| {
-        let (mean, error) = mean_and_error(all.iter().map(score));
-        format!("{mean:.2} ± {error:.2}")
-    };
-    let cells = [
-        cell(&single, |own| own.band_coverage),
-        cell(&pooled, |own| own.band_coverage),
-        cell(&pooled, |own| own.band_width),
-        cell(&pooled, |own| own.rmse),
-    ];
-    println!("| {name} | {} |", cells.join(" | "));
-    [single, pooled].map(|all| Scores::average(&all))
+/// All have unit noise.
+const KINKS: Task = Task {
+    columns: 1,
+    truth: |x| 32.0 * (x[0] - 0.3).abs() - 24.0 * (x[0] - 0.7).abs(),
+    ..FRIEDMAN
+};
+const TALL_SINE: Task = Task { truth: |x| 5.0 * (TAU * x[0]).sin(), ..KINKS };
+const RIDGE: Task =
+    Task { columns: 4, truth: |x| 24.0 * (x[0] + x[1] - 1.0).abs() + 12.0 * x[2], ..KINKS };
+const LOW_KINK: Task = Task { truth: |x| 8.0 * (x[0] - 0.5).abs(), ..KINKS };
+const RIPPLE: Task = Task { columns: 3, truth: |x| 2.0 + 0.7 * (9.0 * x[0]).sin(), ..KINKS };
+
+fn strong_signals(presets: &[(&str, Preset)], tasks: &[(&str, Task)], sets: u64, coverage: f64) {
+    for (preset, model) in presets.iter().map(|(name, own)| (name, own(ROWS, 0.05).unwrap())) {
+        for (name, task) in tasks {
+            let [sampled, approximated] = [&mcmc(1) as &dyn Method, &vb(1)]
+                .map(|method| Scores::average(&task.trials(sets, ROWS, &model, method)));
+            let Scores { rmse, band_coverage, band_width, .. } = sampled;
+            println!(
+                "| {preset} | {name} | {rmse:.2} | {:.2} | {band_coverage:.2} |",
+                approximated.rmse
+            );
+            assert!(rmse < 1.2 * approximated.rmse && band_coverage > coverage, "{sampled:?}");
+            // Bands that covered by their width alone would be of no use. Honest ones span 3.3 RMSEs.
+            assert!(band_width < 8.0 * rmse, "{sampled:?}");
+        }
+    }
+}
+
+fn weak_signals(presets: &[(&str, Preset)], sets: u64) {
+    for (preset, model) in presets.iter().map(|(name, own)| (name, own(ROWS, 0.05).unwrap())) {
+        for (name, task) in [("low kink", LOW_KINK), ("ripple", RIPPLE)] {
+            let truths = task.truths(&task.new_rows().x);
+            let flat = distance(&truths, &vec![mean(truths.iter().copied()); truths.len()]);
+            let trials = task.trials(sets, ROWS, &model, &mcmc(1));
+            let worst = trials.iter().map(|own| own.rmse / flat).fold(0.0, f64::max);
+            println!("| {preset} | {name} | {worst:.2} |");
+            assert!(worst < 1.05, "{trials:?}");
+        }
+    }
+}
+
+#[test]
+fn a_preset_finds_a_strong_signal_and_is_no_worse_than_a_constant_on_a_weak_one() {
+    strong_signals(&PRESETS[..1], &[("sine", TALL_SINE)], 2, 0.6);
+    weak_signals(&PRESETS[..1], 1);
 }
 
 #[test]
 #[ignore = "long"]
-fn pooling_mends_most_of_the_coverage_that_one_chain_lacks() {
-    let both = [("sine", TALL_SINE, 0.9), ("Friedman", FRIEDMAN, 1.5)].map(|(name, task, rmse)| {
-        let [single, pooled] = single_and_pooled(name, task);
-        // Bands that covered by their width alone would be of no use. Honest ones span 3.3 RMSEs.
-        assert!(pooled.rmse < rmse && pooled.band_width < 8.0 * pooled.rmse, "{name}: {pooled:?}");
-        [single, pooled]
-    });
-    // The mean over both functions has an error of about 0.06. Chains that all kept the same weights
-    // would lack as much pooled as alone.
-    let [alone, pooled] = [0, 1].map(|k| 0.9 - mean(both.iter().map(|own| own[k].band_coverage)));
-    assert!(alone > 0.2 && pooled < alone / 2.0, "one chain lacks {alone}, and eight {pooled}");
+fn every_preset_samples_soundly() {
+    let tasks = [("kinks", KINKS), ("sine", TALL_SINE), ("ridge", RIDGE), ("Friedman", FRIEDMAN)];
+    strong_signals(&PRESETS, &tasks, 5, 0.75);
+    weak_signals(&PRESETS, 5);
+}
+
+/// The kink is worth about 330 nats, and each of its weights costs 139.
+#[test]
+fn the_exact_sampler_finds_the_constant_and_the_default_says_why() {
+    let model = paper::compositional(ROWS, 0.05).unwrap();
+    let exact = LOW_KINK.fit(ROWS, &model, &mcmc(1).exact());
+    for mean in predict(&exact, &[0.0, 0.5]).mean().unwrap() {
+        assert!((mean - 2.0).abs() < 0.3, "{mean}");
+    }
+    for own in exact.diagnostics().contributions.iter().filter(|own| own.share > 0.0) {
+        assert!(own.awake_weights == Some(1) && own.log_mass.unwrap().abs() < 5.0, "{own:?}");
+    }
+
+    let diagnostics = LOW_KINK.fit(ROWS, &model, &mcmc(1)).diagnostics();
+    let dear = |own: &&heavytail::diagnostics::Contribution| {
+        own.share > 0.0 && own.awake_weights > Some(7) && own.log_mass < Some(-300.0)
+    };
+    assert!(diagnostics.contributions.iter().find(dear).is_some(), "{diagnostics}");
+    assert!(diagnostics.to_string().contains("awake weights"), "{diagnostics}");
 }
 
 /// A line through the origin, whose slope 100 rows put this many standard errors from 0.
@@ -85,23 +130,16 @@ impl Line {
 }
 
 #[test]
-fn the_warm_up_keeps_a_weight_that_the_posterior_would_not() {
-    // A sampler that crossed freely would have shares equal to the probabilities. Each of the 32
-    // chains counts once, so a share of 0.9 has an error of 0.05.
-    for (errors, expected, shares) in [
-        (4.0, 0.0, 0.0..=0.15),
-        (6.0, 0.0, 0.6..=1.0),
-        (9.0, 0.0, 1.0..=1.0),
-        (12.0, 0.05, 1.0..=1.0),
-        (15.0, 1.0, 1.0..=1.0),
-    ] {
+fn the_exact_sampler_wakes_a_slope_as_often_as_the_posterior_does() {
+    for (errors, expected) in [(6.0, 0.0), (9.0, 0.0), (12.0, 0.05), (12.3, 0.68), (15.0, 1.0)] {
         let (probability, awake) = (Line(errors).probability(), Line(errors).sample());
-        let share = mean(awake.iter().copied());
-        println!("| {errors} | {probability:.2} | {share:.2} |");
-        assert!((probability - expected).abs() < 0.005, "{errors} errors: {probability}");
-        assert!(shares.contains(&share), "{errors} errors: {share}");
-
-        let wakes = |chain: &[bool]| chain.windows(2).any(|pair| pair == [false, true]);
-        assert!(!awake.chunks(Line::DRAWS).any(wakes), "{errors} errors: a slope woke");
+        let chains = awake.chunks(Line::DRAWS).map(|chain| mean(chain.iter().copied()));
+        let (share, error) = mean_and_error(chains);
+        println!("| {errors} | {probability:.2} | {share:.2} ± {error:.2} |");
+        assert!((probability - expected).abs() < 0.03, "{errors} errors: {probability}");
+        assert!(
+            (share - probability).abs() < 0.01 + 4.0 * error && error < 0.04,
+            "{errors} errors: {share}"
+        );
     }
 }

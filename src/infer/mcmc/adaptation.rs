@@ -6,6 +6,7 @@ use super::adjusted::TRAJECTORY;
 use super::schedule::Phase;
 use super::{EnergyError, Window};
 use crate::base::pack::pack_fields;
+use crate::infer::warmup::CLAIMED;
 
 /// The mean of ΔE² a step and a dimension that the step size aims at. From 100 dimensions on it
 /// grows, up to tenfold: a large network loses more by slow mixing than by the bias of a step.
@@ -13,23 +14,26 @@ const GOAL: f64 = 1e-4;
 /// The most that it may be, times √d, for each row. The error gathers in the directions that the data
 /// pin down, and a few rows cannot bear that of a large network.
 const ROW_GOAL: f64 = 1.4e-4;
+/// Where most weights sleep, the most that ΔE² may be for each one that the data claim.
+const CLAIMED_GOAL: f64 = 0.01;
 /// A window whose mean is above this has left the posterior.
 const BLOW_UP: f64 = 0.1;
-/// So has one in which some coordinate kept this many times the typical speed.
+/// So has one in which some coordinate ran outwards at this many times the typical speed. Inwards, it is
+/// only a weight that the data have let go of.
 const RUNAWAY: f64 = 8.0;
 /// Between minibatches the energy jumps anyway, so the step is this × √d: about half of what full
 /// gradients settle at.
 const NOISY_STEP: f64 = 0.04;
 /// Draws after which the adaptation has half its gain.
 const HALF_GAIN: f64 = 8.0;
-/// The most weights in a network that counts as small.
-const SMALL_NETWORK: usize = 500;
 
 /// What limits the step size.
 #[derive(Clone, Copy)]
 pub(super) enum Goal {
     /// The bias of steps that are not corrected, on so many rows.
     Bias { rows: usize },
+    /// The same, where most weights sleep: the error gathers in those that the data claim.
+    Claimed,
     /// The Metropolis rule, which sees the error of a whole trajectory in all dimensions.
     Acceptance,
 }
@@ -62,7 +66,7 @@ impl Adaptation {
     pub fn is_sound(&self, window: &Window, start: &[f64], end: &Particle, metric: &[f32]) -> bool {
         let typical = self.step_size * window.gradients as f64 / (metric.len() as f64).sqrt();
         let is_near = |((to, from), &p): ((f64, &f64), &f32)| {
-            (to - from).abs() <= RUNAWAY * typical * f64::from(p) + 1.0
+            to.abs() - from.abs() <= RUNAWAY * typical * f64::from(p) + 1.0
         };
         let stayed = |EnergyError { mean_square, noisy }| {
             mean_square < if noisy { f64::INFINITY } else { BLOW_UP }
@@ -71,11 +75,17 @@ impl Adaptation {
         end.velocity().iter().all(|v| v.is_finite()) && window.energy_error.is_none_or(stayed)
     }
 
-    /// Shortens the step of later stages, after a window was undone. A small network moves between
-    /// modes, and would linger in a narrow one if this did not fade like the rest of the adaptation.
+    /// Shortens the step of later stages, after a window was undone. This fades like the rest of the
+    /// adaptation, or the step would never recover.
     pub fn shrink_step(&mut self, phase: Phase) {
-        let small = self.mean_squares.len() <= SMALL_NETWORK;
-        self.step_size *= if small { 0.5f64.powf(gain(phase)) } else { 0.5 };
+        self.step_size *= 0.5f64.powf(gain(phase));
+    }
+
+    /// About how many standard errors weight `k` is from 0: a mean squared gradient is a precision.
+    pub fn errors_from_zero(&self, k: usize, coordinate: f64) -> f64 {
+        self.mean_squares
+            .get(k)
+            .map_or(0.0, |&square| f64::from(square).sqrt() * coordinate.abs().tanh())
     }
 
     /// Adapts to a window whose squared gradients add up to `squares`.
@@ -91,6 +101,15 @@ impl Adaptation {
             _ if noisy => NOISY_STEP * dimension.sqrt() / self.step_size,
             Goal::Acceptance => {
                 (GOAL.min(0.5 / (dimension * TRAJECTORY as f64)) / mean_square).powf(0.2)
+            }
+            Goal::Claimed => {
+                let claimed = self
+                    .mean_squares
+                    .iter()
+                    .filter(|&&own| f64::from(own) > CLAIMED * CLAIMED)
+                    .count();
+                (GOAL.min(CLAIMED_GOAL * (claimed + 1) as f64 / dimension) / mean_square)
+                    .powf(0.125)
             }
             Goal::Bias { rows } => {
                 let goal = GOAL * (dimension / 100.0).clamp(1.0, 10.0);

@@ -5,6 +5,7 @@ use heavytail_kernels::Particle;
 use super::adaptation::Goal;
 use super::adjusted::Adjusted;
 use super::schedule::{Phase, ROUND};
+use super::sparse::Sparse;
 use super::state::{State, Visit};
 use super::unadjusted::Unadjusted;
 use super::{Adaptation, Integrator, Kernel, Progress, Schedule};
@@ -26,12 +27,16 @@ const DEARER: f64 = 1.3;
 const CLIMB_GAIN: f64 = 0.2;
 /// Adam's first rate.
 const START_RATE: f64 = 0.025;
+/// The noise that a start assumes if it has no fold to go by, in standard deviations of the target. Under
+/// the true noise, a deep network would die before it found a weak signal.
+const START_NOISE: f64 = 0.1;
 
 pub(crate) struct Sampler<'a> {
-    pub candidate: &'a Candidate,
-    pub schedule: &'a Schedule,
-    pub density: LogDensity,
-    pub fold: Fold<'a>,
+    candidate: &'a Candidate,
+    schedule: &'a Schedule,
+    density: LogDensity,
+    fold: Fold<'a>,
+    sparse: Option<Sparse<'a>>,
 }
 
 /// What is particular to one stage of one chain.
@@ -41,7 +46,17 @@ struct Stage {
     random: Random,
 }
 
-impl Sampler<'_> {
+impl<'a> Sampler<'a> {
+    pub fn new(
+        candidate: &'a Candidate,
+        schedule: &'a Schedule,
+        mut density: LogDensity,
+        fold: Fold<'a>,
+    ) -> Result<Self> {
+        let sparse = Sparse::new(candidate, &mut density, schedule.exact)?;
+        Ok(Sampler { candidate, schedule, density, fold, sparse })
+    }
+
     /// Runs `chain` from where it stands, until it is finished or the fit is cancelled.
     pub fn run(
         &mut self,
@@ -98,8 +113,11 @@ impl Sampler<'_> {
             Phase::Start { index, count } => {
                 return self.train(stage, state, index, count).map(|()| 1);
             }
-            Phase::Anneal { from, to } => self.anneal(state, from, to),
+            Phase::Anneal { from, to } => self.anneal(state, adaptation, from, to),
             _ => {}
+        }
+        if let Some(sparse) = self.sparse.as_ref().filter(|_| phase.annealed() == 1.0) {
+            sparse.jump(phase, (state, adaptation), &mut self.density, &mut stage.random)?;
         }
         let (parameters, counts) = self.run_window(stage, state, adaptation)?;
         let noise_rows =
@@ -120,9 +138,11 @@ impl Sampler<'_> {
             }
             (Phase::Draw { .. }, History::Sampled(total)) => {
                 *total += counts;
-                chain
-                    .samples
-                    .push(self.density.sample(&parameters, schedule.family.law(&state.noise))?);
+                let law = schedule.family.law(&state.noise);
+                chain.samples.push(self.density.sample(&parameters, law)?);
+                if let Some(sparse) = &self.sparse {
+                    sparse.record(chain, state, adaptation, self.density.set.model.tempering)?;
+                }
             }
             _ => {}
         }
@@ -142,7 +162,8 @@ impl Sampler<'_> {
         let rates = warmup::falling_rates(START_RATE, steps)
             .take(steps * (index + 1) / count)
             .skip(steps * index / count);
-        let (law, mut batches) = (self.density.law(&state.noise), self.batches(&mut stage.random));
+        let (law, mut batches) =
+            (warmup::starting_law(&self.density.set, START_NOISE), self.batches(&mut stage.random));
         let weights = sinh::to_weights(&state.position, &ln_scales);
         let weights =
             warmup::train(self.candidate, &mut self.density, law, &mut batches, rates, weights)?;
@@ -179,13 +200,14 @@ impl Sampler<'_> {
     }
 
     /// Moves the position from the scales at one share of the annealing to those at the next.
-    fn anneal(&self, state: &mut State, from: f64, to: f64) {
+    fn anneal(&self, state: &mut State, adaptation: &Adaptation, from: f64, to: f64) {
         let annealer = Annealer(self.candidate);
         let scales = annealer.ln_scales(from).into_iter().zip(annealer.ln_scales(to));
-        for (u, (old, new)) in state.position.iter_mut().zip(scales).filter(|(_, (a, b))| a != b) {
-            let ln_weight = sinh::ln_ratio(*u) + f64::from(old);
-            *u = if annealer.has_tails() && !annealer.puts_to_sleep(ln_weight, new) {
-                sinh::from_ln_ratio(ln_weight - f64::from(new), *u)
+        for (k, (old, new)) in scales.enumerate().filter(|(_, (old, new))| old != new) {
+            let u = &mut state.position[k];
+            let sleeps = annealer.puts_to_sleep(adaptation.errors_from_zero(k, *u), new);
+            *u = if annealer.has_tails() && !sleeps {
+                sinh::from_ln_ratio(sinh::ln_ratio(*u) + f64::from(old) - f64::from(new), *u)
             } else {
                 u.clamp(-3.0, 3.0)
             };
@@ -222,6 +244,8 @@ impl Sampler<'_> {
                 state.velocity = particle.velocity().to_vec();
                 let goal = if exact && phase.annealed() == 1.0 {
                     Goal::Acceptance
+                } else if self.sparse.is_some() {
+                    Goal::Claimed
                 } else {
                     Goal::Bias { rows: self.density.set.rows() }
                 };

@@ -6,10 +6,14 @@
 
 mod adaptation;
 mod adjusted;
+mod balance;
 mod chain;
+mod constant;
 mod integrator;
 mod schedule;
+mod sparse;
 mod state;
+mod switch;
 mod unadjusted;
 
 use crate::base::{Random, Result};

@@ -105,11 +105,10 @@ impl Factors {
         let annealer = Annealer(&self.candidate);
         let lowered = annealer.ln_scales(progress);
         for (k, &ln_scale) in lowered.iter().enumerate() {
-            let size = self.locations[k].abs();
+            let errors = self.locations[k].abs() / self.variational_ln_scales[k].exp();
             // Steps would take far too long to bring down a weight that the data let go of later.
-            let falling =
-                ln_scale < self.ln_scales[k] || size < 3.0 * self.variational_ln_scales[k].exp();
-            if falling && annealer.puts_to_sleep(f64::from(size).ln(), ln_scale) {
+            let falling = ln_scale < self.ln_scales[k] || errors < 3.0;
+            if falling && annealer.puts_to_sleep(errors.max(0.0).into(), ln_scale) {
                 (self.locations[k], self.variational_ln_scales[k]) = (0.0, ln_scale);
             }
         }

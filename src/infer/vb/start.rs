@@ -76,7 +76,7 @@ impl Start {
             LogDensity::new(set, &plan.core, run.backend, 1),
             Fold::new(set, data, run.backend, number),
         );
-        let mut sampler = Sampler { candidate: &plan.core, schedule, density, fold };
+        let mut sampler = Sampler::new(&plan.core, schedule, density, fold)?;
         let progress = sampler.warm_up(&mut Chain::bare(number, Vec::new()), monitor)?;
         let ((parameters, ln_widths), whole) =
             (progress.parameters(&plan.core), Part::core(&plan.candidate, &plan.core.network));

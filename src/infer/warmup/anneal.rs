@@ -8,8 +8,9 @@ use crate::model::{ASLEEP, Candidate, Role};
 const FIRST_FLOOR: f64 = -2.3;
 /// The share of the annealing in which the floor falls to [`ASLEEP`]. The data decide there.
 const SLOW_SHARE: f64 = 0.8;
-/// A weight that is smaller than this when its scale passes [`ASLEEP`] is not claimed by the data.
-const UNCLAIMED: f64 = 3e-3;
+/// The data claim a weight that is this many standard errors from 0. Nearer, a tail like that of t₃ leaves
+/// it no mode of its own. Its size says nothing, since a ReLU's weights in and out can trade theirs.
+pub(crate) const CLAIMED: f64 = 4.5;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Annealer<'a>(pub &'a Candidate);
@@ -40,30 +41,20 @@ impl Annealer<'_> {
         self.0.density != Density::Gaussian
     }
 
-    /// Whether a weight of this ln |θ| goes to sleep at `ln_scale`, or keeps its value.
-    pub fn puts_to_sleep(self, ln_weight: f64, ln_scale: f32) -> bool {
-        f64::from(ln_scale) < ASLEEP && (ln_weight < UNCLAIMED.ln() || !self.has_tails())
+    /// Whether a weight that is so many standard `errors` from 0 goes to sleep at `ln_scale`, or keeps
+    /// its value.
+    pub fn puts_to_sleep(self, errors: f64, ln_scale: f32) -> bool {
+        f64::from(ln_scale) < ASLEEP && (errors < CLAIMED || !self.has_tails())
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use heavytail_kernels::Network;
-
     use super::*;
 
     /// One input and two hidden units, of which the second starts asleep.
     fn candidate(density: Density) -> Candidate {
-        let network = Network::new(&[1, 2, 1]).unwrap();
-        Candidate {
-            network,
-            hierarchy: Default::default(),
-            wiring: Default::default(),
-            is_annealed: true,
-            density,
-            ln_scales: vec![-50.0; 7],
-            awake: vec![1, 1, 1],
-        }
+        Candidate { awake: vec![1, 1, 1], ..Candidate::plain(&[1, 2, 1], density, -50.0) }
     }
 
     #[test]
@@ -75,11 +66,11 @@ mod tests {
     }
 
     #[test]
-    fn only_a_large_weight_with_a_tail_stays_awake() {
+    fn only_a_claimed_weight_with_a_tail_stays_awake() {
         let [student, gaussian] = [Density::StudentT(3.0), Density::Gaussian].map(candidate);
-        assert!(!Annealer(&student).puts_to_sleep(0.0, -9.0));
-        assert!(!Annealer(&student).puts_to_sleep(-7.0, -7.0));
-        assert!(Annealer(&student).puts_to_sleep(-7.0, -9.0));
-        assert!(Annealer(&gaussian).puts_to_sleep(0.0, -9.0));
+        assert!(!Annealer(&student).puts_to_sleep(9.0, -9.0));
+        assert!(!Annealer(&student).puts_to_sleep(1.0, -7.0));
+        assert!(Annealer(&student).puts_to_sleep(1.0, -9.0));
+        assert!(Annealer(&gaussian).puts_to_sleep(9.0, -9.0));
     }
 }

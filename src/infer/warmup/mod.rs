@@ -7,5 +7,5 @@
 mod anneal;
 mod start;
 
-pub(crate) use anneal::Annealer;
-pub(crate) use start::{falling_rates, initial_weights, train};
+pub(crate) use anneal::{Annealer, CLAIMED};
+pub(crate) use start::{falling_rates, initial_weights, starting_law, train};

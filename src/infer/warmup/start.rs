@@ -94,7 +94,8 @@ pub(crate) fn train(
     finite.then_some(point.weights).ok_or(Error::Overflow("in the start"))
 }
 
-fn starting_law(set: &TrainingSet, scale: f64) -> Law {
+/// That of a noise of this `scale`, in standard deviations of the target.
+pub(crate) fn starting_law(set: &TrainingSet, scale: f64) -> Law {
     set.choice.family.starting_law(set.choice.noise_floor, scale * set.summary.target_sd)
 }
 
