@@ -16,7 +16,9 @@
 //! | Its variational approximation (8) | [`Model::approximate`] |
 //! | Clipping, Corollary 3 | [`Model::clip`] |
 //!
-//! Under (14), a chain samples the posterior given the weights that its warm-up left awake.
+//! Under (14), the default sampler keeps the weights that the data claimed in its warm-up. The exact one
+//! retires those that do not repay their prior, so on a weak signal it gives a constant, as the posterior
+//! does. For that case and for small samples, take [`directed_scales`].
 //!
 //! ```
 //! use heavytail::{Density, paper};

@@ -9,7 +9,7 @@ use crate::data::Data;
 use crate::density::{Fold, LogDensity, TrainingSet};
 use crate::infer::Run;
 use crate::infer::mcmc::{Progress, Sampler, Schedule};
-use crate::model::Model;
+use crate::model::{Model, Scales};
 use crate::posterior::{Chain, Counts, History, Method, Posterior, Report, Settings};
 
 const MAX_CHAINS: usize = 1 << 16;
@@ -24,21 +24,22 @@ pub struct Mcmc<'a> {
     run: Run<'a>,
     exact: bool,
     first_chain: usize,
-    chains: usize,
+    chains: Option<usize>,
     draws: usize,
 }
 
 impl<'a> Mcmc<'a> {
     /// The default settings. On one machine, one seed, version and backend give the same bits.
     pub fn seeded(seed: u64) -> Self {
-        Mcmc { run: Run::seeded(seed), exact: false, first_chain: 0, chains: 4, draws: 32 }
+        Mcmc { run: Run::seeded(seed), exact: false, first_chain: 0, chains: None, draws: 32 }
     }
 
     run_settings!();
 
-    /// Sets the number of chains. The default is 4.
+    /// Sets the number of chains. The default is 4, or 8 under scales other than the default, where
+    /// chains differ more.
     pub fn chains(self, chains: usize) -> Self {
-        Mcmc { chains, ..self }
+        Mcmc { chains: Some(chains), ..self }
     }
 
     /// Sets the number of the first chain, so that other processes can run the others. The default
@@ -53,8 +54,8 @@ impl<'a> Mcmc<'a> {
     }
 
     /// Accepts or rejects each trajectory by the Metropolis rule, on gradients of all rows. The
-    /// posterior is then exactly invariant, but steps are shorter. Under scales as tiny as (14), no
-    /// chain wakes a weight after its warm-up, so each is exact only given those that are awake.
+    /// posterior is then exactly invariant, but steps are shorter. Under scales as tiny as (14) it also
+    /// wakes and retires weights. In a deep network it seldom wakes one that it needs.
     pub fn exact(self) -> Self {
         Mcmc { exact: true, ..self }
     }
@@ -66,9 +67,13 @@ impl<'a> Mcmc<'a> {
         self
     }
 
-    fn settings(&self) -> Result<Settings> {
+    fn chains_for(&self, model: &Model) -> usize {
+        self.chains.unwrap_or(if model.scales == Scales::Plateau { 4 } else { 8 })
+    }
+
+    fn settings(&self, model: &Model) -> Result<Settings> {
         self.run.check()?;
-        let Mcmc { first_chain: first, chains, draws, .. } = *self;
+        let (first, chains, draws) = (self.first_chain, self.chains_for(model), self.draws);
         let valid = |count: usize| (1..=MAX_CHAINS).contains(&count);
         check_range("the number of chains", chains as f64, valid(chains), "from 1 to 65536")?;
         let valid = valid(first.saturating_add(chains));
@@ -85,14 +90,14 @@ impl Model {
     /// # Errors
     /// If a setting is out of range, the data cannot be scaled, or a chain overflows from its start.
     pub fn sample(&self, data: &Data, mcmc: &Mcmc) -> Result<Posterior> {
-        let settings = mcmc.settings()?;
+        let settings = mcmc.settings(self)?;
         let monitor = mcmc.run.monitor().begun();
         let set = TrainingSet::new(self, data, settings.seed)?;
         let unstarted = |number: usize| {
             let history = History::Sampled(Counts::default());
             (Chain { history, ..Chain::bare(number, Vec::new()) }, None)
         };
-        let chains = (mcmc.first_chain..).take(mcmc.chains).map(unstarted).collect();
+        let chains = (mcmc.first_chain..).take(mcmc.chains_for(self)).map(unstarted).collect();
         advance(&set, data, settings, chains, &mcmc.run, monitor)
     }
 }
@@ -107,7 +112,7 @@ impl Posterior {
     /// If the data or the settings are not those of this fit, or it was thinned, not sampled, or
     /// made by another release.
     pub fn resume(&self, data: &Data, mcmc: &Mcmc) -> Result<Posterior> {
-        let (settings, resumable) = (mcmc.settings()?, Resumable::of(self)?);
+        let (settings, resumable) = (mcmc.settings(&self.model)?, Resumable::of(self)?);
         let draws = settings.draws;
         if settings != (Settings { draws, ..self.report.settings }) {
             return Err(Error::Mismatch(

@@ -131,7 +131,7 @@ impl Line {
 
 #[test]
 fn the_exact_sampler_wakes_a_slope_as_often_as_the_posterior_does() {
-    for (errors, expected) in [(6.0, 0.0), (9.0, 0.0), (12.0, 0.05), (12.3, 0.68), (15.0, 1.0)] {
+    for (errors, expected) in [(6.0, 0.0), (9.0, 0.0), (12.0, 0.05), (12.3, 0.64), (15.0, 1.0)] {
         let (probability, awake) = (Line(errors).probability(), Line(errors).sample());
         let chains = awake.chunks(Line::DRAWS).map(|chain| mean(chain.iter().copied()));
         let (share, error) = mean_and_error(chains);

@@ -16,7 +16,7 @@ from numpyro.infer import MCMC, NUTS
 
 WIDTHS = [2, 4, 3, 1]
 ROWS, NOISE, DOF, DELTA, ALPHA = 20, 0.6, 3.0, 0.05, 0.9
-CHAINS, DRAWS = 64, 4000
+CHAINS, DRAWS = 64, 24000
 PROBES = np.array([[0.0, 0.0], [-0.7, 0.5], [0.8, -0.4], [0.9, 0.9], [-1.5, -1.5]])
 
 

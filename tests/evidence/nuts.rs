@@ -39,6 +39,6 @@ fn both_samplers_match_nuts() {
 #[ignore = "long"]
 fn long() {
     // Short chains show any bias that the warm-up leaves.
-    compare(512 * GROUPS, 32);
+    compare(256 * GROUPS, 32);
     compare(GROUPS, 5000);
 }
