@@ -218,12 +218,18 @@ impl LogDensity {
         Ok(outputs)
     }
 
-    /// Of all rows, untempered.
-    pub fn log_likelihood(&mut self, parameters: &[f32], law: &Law) -> Result<f64> {
-        let rows = 0..self.set.rows();
+    /// Of all rows, untempered, as estimated from at most `most_rows` of them.
+    pub fn log_likelihood(
+        &mut self,
+        parameters: &[f32],
+        law: &Law,
+        most_rows: usize,
+    ) -> Result<f64> {
+        let rows = 0..self.set.rows().min(most_rows);
+        let power = self.set.rows() as f64 / rows.len() as f64;
         let mut outputs = self.outputs(parameters, rows.clone())?;
         Ok(law
-            .differentiate(self.backend(), &mut outputs, self.set.observations(rows, 1.0))?
+            .differentiate(self.backend(), &mut outputs, self.set.observations(rows, power))?
             .log_likelihood)
     }
 

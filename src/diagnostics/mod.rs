@@ -75,7 +75,7 @@ pub struct Contribution {
     /// Under scales as tiny as (14), the number of weights that are awake in a sampler's last draw.
     pub awake_weights: Option<usize>,
     /// There too, a rough estimate of the log of the chain's posterior mass over that of the best
-    /// constant. If it is far below 0, the signal does not repay the weights that the chain uses.
+    /// constant. If it is far below 0, the signal does not repay all the weights that the chain uses.
     pub log_mass: Option<f64>,
 }
 

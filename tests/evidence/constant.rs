@@ -143,3 +143,18 @@ fn the_exact_sampler_wakes_a_slope_as_often_as_the_posterior_does() {
         );
     }
 }
+
+/// A draw's likelihood is estimated from some of so many rows, and the constant's must be too.
+#[test]
+fn on_many_rows_a_constant_has_the_mass_of_the_constant() {
+    let (task, model) =
+        (Task { truth: |_| 2.0, ..KINKS }, paper::compositional(ROWS, 0.05).unwrap());
+    let posterior = task.fit(
+        20_000,
+        &model.hidden_layers(&[]),
+        &mcmc(1).chains(2).batch(usize::MAX).effort(0.3),
+    );
+    for own in posterior.diagnostics().contributions {
+        assert!(own.awake_weights == Some(1) && own.log_mass.unwrap().abs() < 10.0, "{own:?}");
+    }
+}

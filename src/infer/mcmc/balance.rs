@@ -6,8 +6,14 @@
 
 use crate::model::{Candidate, Place};
 
+/// Above this ln σ a sleeping weight could matter, and a unit cannot slide far enough to do harm.
+const NEGLIGIBLE: f32 = -20.0;
+
 /// Rescales each hidden unit, so that its largest `awake` weights in and out are of one size.
 pub(super) fn balance(candidate: &Candidate, awake: &[usize], position: &mut [f64]) {
+    if candidate.ln_scales.iter().any(|&ln_scale| ln_scale > NEGLIGIBLE) {
+        return;
+    }
     let is_awake = |(k, _): &(usize, Place)| awake.binary_search(k).is_ok();
     let edges: Vec<_> = candidate.places().enumerate().filter(is_awake).collect();
     // Lines feed the first hidden layer too, and are not among these edges.

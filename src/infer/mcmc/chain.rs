@@ -117,7 +117,7 @@ impl<'a> Sampler<'a> {
             _ => {}
         }
         if let Some(sparse) = self.sparse.as_ref().filter(|_| phase.annealed() == 1.0) {
-            sparse.jump(phase, (state, adaptation), &mut self.density, &mut stage.random)?;
+            sparse.jump(phase, state, &mut self.density, &mut stage.random)?;
         }
         let (parameters, counts) = self.run_window(stage, state, adaptation)?;
         let noise_rows =

@@ -8,7 +8,7 @@ use std::f64::consts::{E, TAU};
 use super::state::State;
 use super::switch::Switches;
 use crate::base::{Random, Result};
-use crate::density::{LogDensity, sinh};
+use crate::density::{LogDensity, SAMPLE_ROWS, sinh};
 use crate::infer::noise;
 use crate::posterior::Sparsity;
 
@@ -19,7 +19,7 @@ pub(super) struct Constant<'a> {
     switches: Switches<'a>,
     /// At the targets' mean, with every other weight at 0.
     pub state: State,
-    /// Untempered.
+    /// Untempered, and from the same rows as that of a draw.
     pub log_likelihood: f64,
     log_mass: f64,
 }
@@ -39,20 +39,23 @@ impl<'a> Constant<'a> {
             (sum(|_| 1.0), set.first_noise(), &mut Random::new(0, 0, 0));
         weights[bias] = (sum(|y| y) / total) as f32;
         for _ in 0..SWEEPS {
-            noise::redraw(&mut noise, density, &weights, set.rows(), random)?;
+            noise::redraw(&mut noise, density, &weights, SAMPLE_ROWS, random)?;
         }
         let (law, alpha) = (set.law(&noise), set.model.tempering);
-        let log_likelihood = density.log_likelihood(&weights, &law)?;
-        let asleep = alpha * density.log_likelihood(&vec![0.0; weights.len()], &law)?;
-        let awake = alpha * log_likelihood
-            + switches.ln_prior(bias, weights[bias])?
-            + ln_width(law.scale(0.0).powi(2) / (alpha * total))
-            - 0.5;
         let position = sinh::of_weights(&weights, &candidate.ln_scales);
+        let log_likelihood = density.log_likelihood(&weights, &law, SAMPLE_ROWS)?;
+        let mut log_mass =
+            alpha * density.log_likelihood(&vec![0.0; weights.len()], &law, SAMPLE_ROWS)?;
+        if switches.those(true, &position).contains(&bias) {
+            // Laplace's method in ln |θ|. Draws are half a nat below the peak.
+            let precision = alpha * total * (f64::from(weights[bias]) / law.scale(0.0)).powi(2);
+            log_mass = log_mass.max(
+                alpha * log_likelihood - 0.5
+                    + switches.ln_prior(position[bias])?
+                    + ln_width(precision),
+            );
+        }
         let state = State { velocity: vec![0.0; position.len()], position, noise };
-        // Near 0 the prior is far too narrow for Laplace's method.
-        let is_awake = switches.those(true, &state.position).contains(&bias);
-        let log_mass = if is_awake { awake.max(asleep) } else { asleep };
         Ok(Some(Constant { switches, state, log_likelihood, log_mass }))
     }
 
@@ -66,10 +69,7 @@ impl<'a> Constant<'a> {
     ) -> Result<Sparsity> {
         let awake = self.switches.those(true, position);
         let of_weight = |&k: &usize| {
-            let weight = sinh::to_weight(position[k], self.switches.candidate.ln_scales[k]);
-            let weight = weight.abs().clamp(f32::MIN_POSITIVE, f32::MAX);
-            let variance = f64::from(weight).powi(2) / f64::from(mean_squares[k].max(1.0));
-            Ok(self.switches.ln_prior(k, weight)? + ln_width(variance))
+            Ok(self.switches.ln_prior(position[k])? + ln_width(mean_squares[k].into()))
         };
         let log_mass = tempered_log_likelihood
             + awake.iter().map(of_weight).sum::<Result<f64>>()?
@@ -78,7 +78,7 @@ impl<'a> Constant<'a> {
     }
 }
 
-/// The entropy of a normal law.
-fn ln_width(variance: f64) -> f64 {
-    0.5 * (TAU * E * variance).ln()
+/// The entropy of a normal law of this precision, or of 1 if that is more.
+fn ln_width(precision: f64) -> f64 {
+    0.5 * (TAU * E / precision.max(1.0)).ln()
 }

@@ -7,7 +7,7 @@ use super::schedule::Phase;
 use super::state::State;
 use super::switch::Switches;
 use crate::base::{Random, Result};
-use crate::density::{LogDensity, sinh};
+use crate::density::{LogDensity, SAMPLE_ROWS, sinh};
 use crate::model::Candidate;
 use crate::posterior::{Chain, NEAR_CONSTANT};
 
@@ -36,32 +36,25 @@ impl<'a> Sparse<'a> {
     pub fn jump(
         &self,
         phase: Phase,
-        (state, adaptation): (&mut State, &mut Adaptation),
+        state: &mut State,
         density: &mut LogDensity,
         random: &mut Random,
     ) -> Result<()> {
-        let (candidate, is_settling) = (self.switches.candidate, phase == Phase::Settle);
-        if let Some(constant) = &self.constant {
-            if is_settling {
-                let weights = sinh::to_weights(&state.position, &candidate.ln_scales);
-                let own = density.log_likelihood(&weights, &density.law(&state.noise))?;
-                if own < constant.log_likelihood - NEAR_CONSTANT {
-                    (*state, *adaptation) =
-                        (constant.state.clone(), Adaptation::new(weights.len()));
-                }
+        let (candidate, alpha) = (self.switches.candidate, density.set.model.tempering);
+        if let Some(constant) =
+            self.constant.as_ref().filter(|_| phase == Phase::Settle || !self.exact)
+        {
+            let weights = sinh::to_weights(&state.position, &candidate.ln_scales);
+            let own = density.log_likelihood(&weights, &density.law(&state.noise), SAMPLE_ROWS)?;
+            if alpha * (constant.log_likelihood - own) > NEAR_CONSTANT {
+                state.clone_from(&constant.state);
             }
-            if is_settling || !self.exact {
-                balance(
-                    candidate,
-                    &self.switches.those(true, &state.position),
-                    &mut state.position,
-                );
-            }
+            balance(candidate, &self.switches.those(true, &state.position), &mut state.position);
         }
         if self.exact {
-            let (law, alpha) = (density.law(&state.noise), density.set.model.tempering);
+            let law = density.law(&state.noise);
             let log_likelihood =
-                |weights: &[f32]| Ok(alpha * density.log_likelihood(weights, &law)?);
+                |weights: &[f32]| Ok(alpha * density.log_likelihood(weights, &law, usize::MAX)?);
             self.switches.run(SWITCHES, &mut state.position, log_likelihood, random)?;
         }
         Ok(())

@@ -13,7 +13,7 @@
 
 use std::f64::consts::{LN_2, PI};
 
-use heavytail_kernels::{Backend, Density, Prior};
+use heavytail_kernels::{Backend, Density, MIN_LN_SCALE, Prior};
 
 use crate::base::{Random, Result};
 use crate::density::sinh;
@@ -48,10 +48,11 @@ impl<'a> Switches<'a> {
         (0..position.len()).filter(is_one).collect()
     }
 
-    /// The log prior density of weight `k` at θ.
-    pub fn ln_prior(&self, k: usize, weight: f32) -> Result<f64> {
-        let prior = Prior::new(self.candidate.density, &[self.candidate.ln_scales[k].into()])?;
-        Ok(prior.log_density(self.backend, &[weight], &mut [0.0])?)
+    /// The log prior density of ln |θ| at an awake coordinate. It depends only on θ/σ, so take θ = 1.
+    pub fn ln_prior(&self, coordinate: f64) -> Result<f64> {
+        let prior =
+            Prior::new(self.candidate.density, &[(-sinh::ln_ratio(coordinate)).max(MIN_LN_SCALE)])?;
+        Ok(prior.log_density(self.backend, &[1.0], &mut [0.0])?)
     }
 
     /// Tries `count` moves. `log_likelihood` takes weights, and is tempered.
@@ -71,9 +72,9 @@ impl<'a> Switches<'a> {
             let mut changed = weights.clone();
             set.iter().for_each(|&k| changed[k] = sinh::to_weight(proposal[k], ln_scales[k]));
             let ln_ratio = if wakes {
-                self.ln_waking_ratio(&set, &proposal, &changed)?
+                self.ln_waking_ratio(&set, &proposal)?
             } else {
-                -self.ln_waking_ratio(&set, position, &weights)?
+                -self.ln_waking_ratio(&set, position)?
             };
             let value = log_likelihood(&changed)?;
             if value.is_finite() && random.ln_uniform() < value - current + ln_ratio {
@@ -120,7 +121,7 @@ impl<'a> Switches<'a> {
     }
 
     /// ln((r/w) Π prior/q), at a position where `set` is awake.
-    fn ln_waking_ratio(&self, set: &[usize], position: &[f64], weights: &[f32]) -> Result<f64> {
+    fn ln_waking_ratio(&self, set: &[usize], position: &[f64]) -> Result<f64> {
         let ways = set.iter().filter(|&&k| self.lost_with(k, position) == set).count();
         let retire = (ways + usize::from(set.len() == 1)) as f64
             / 2.0
@@ -129,8 +130,10 @@ impl<'a> Switches<'a> {
         let others = self.those(false, position).len();
         let ln_wake: f64 =
             (1..=set.len()).map(|j| (j as f64 / (2 * (others + j)) as f64).ln()).sum();
+        // In ln |θ|, q is 1/(2π cosh ln |θ|).
         let of_weight = |&k: &usize| {
-            Ok(self.ln_prior(k, weights[k])? + (PI * (1.0 + f64::from(weights[k]).powi(2))).ln())
+            let size = (sinh::ln_ratio(position[k]) + f64::from(self.candidate.ln_scales[k])).abs();
+            Ok(self.ln_prior(position[k])? + PI.ln() + size + (-2.0 * size).exp().ln_1p())
         };
         Ok(retire.ln() - ln_wake + set.iter().map(of_weight).sum::<Result<f64>>()?)
     }
