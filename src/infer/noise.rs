@@ -4,8 +4,9 @@ use crate::base::{Random, Result};
 use crate::density::{Batches, LogDensity};
 use crate::model::likelihood::NoiseParameters;
 
-/// The width of the first bracket, which is wide for each coordinate of the noise.
-const BRACKET: f64 = 3.0;
+/// The width of the first bracket of each coordinate. Those of the mixture's two locations reach from 0 to a
+/// far group of rows, across a valley of their prior.
+const BRACKETS: [f64; 7] = [3.0, 3.0, 3.0, 10.0, 10.0, 3.0, 3.0];
 /// A bracket has shrunk to rounding long before this.
 const MAX_SHRINKS: usize = 64;
 
@@ -41,8 +42,8 @@ fn sweep<const N: usize>(
     let mut current = log_density(*point)?;
     for k in 0..dimension {
         let level = current + random.ln_uniform();
-        let mut low = point[k] - BRACKET * random.uniform();
-        let mut high = low + BRACKET;
+        let mut low = point[k] - BRACKETS[k] * random.uniform();
+        let mut high = low + BRACKETS[k];
         for _ in 0..MAX_SHRINKS {
             let mut proposal = *point;
             proposal[k] = low + (high - low) * random.uniform();
