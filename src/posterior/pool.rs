@@ -7,6 +7,9 @@ use super::{Chain, Estimate, Method, Posterior};
 const LOSS: f64 = 0.2;
 /// Luck moves a sum over n rows by up to this many √n, and an estimate by as many standard errors.
 const LUCK: f64 = 2.0;
+/// On its fold, a wild chain has this many times the constant's CRPS. Its errors vary so much that no
+/// test by standard errors would show it.
+const WILD: f64 = 3.0;
 /// Draws around the best constant are within this many nats of it.
 pub(crate) const NEAR_CONSTANT: f64 = 4.0;
 
@@ -14,8 +17,11 @@ impl Posterior {
     /// The same chains, of which those that have clearly lost to another no longer predict.
     pub(crate) fn without_lost_chains(mut self) -> Posterior {
         let standings: Vec<_> = self.chains.iter().map(Standing::of).collect();
+        let some_gain = standings.iter().flatten().any(|own| own.relative_crps < 1.0);
+        let is_wild = |own: &Standing| some_gain && own.relative_crps > WILD;
+        let rivals = || standings.iter().flatten().filter(|own| !is_wild(own));
         let has_lost =
-            |own: &Standing| standings.iter().flatten().any(|other| self.beats(other, own));
+            |own: &Standing| is_wild(own) || rivals().any(|other| self.beats(other, own));
         let lost: Vec<bool> =
             standings.iter().map(|own| own.as_ref().is_some_and(has_lost)).collect();
         self.pool.retain(|&(chain, _)| !lost[chain]);
@@ -45,6 +51,8 @@ struct Standing {
     /// Its mean log likelihood, and its mean log density on the rows that it held out.
     seen: f64,
     unseen: Option<Estimate>,
+    /// Its CRPS on those rows, over the constant's. NaN if there are none.
+    relative_crps: f64,
     /// Whether a sparse chain has both less likelihood and less mass than the best constant.
     is_below_constant: Option<bool>,
 }
@@ -53,11 +61,13 @@ impl Standing {
     fn of(chain: &Chain) -> Option<Standing> {
         let seen = chain.log_likelihood()?;
         let unseen = Estimate::of(&chain.held_out, |row| row.log_density.into());
+        let crps = |k: usize| Estimate::of(&chain.held_out, |row| row.forecasts[k].crps.into());
         let is_below_constant =
             chain.sparsity.map(|own| (seen - own.constant).max(own.log_mass) < -NEAR_CONSTANT);
         Some(Standing {
             seen,
             unseen: (chain.held_out.len() > 1).then_some(unseen),
+            relative_crps: crps(0).value / crps(2).value,
             is_below_constant,
         })
     }

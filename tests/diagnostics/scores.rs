@@ -109,6 +109,9 @@ fn a_chain_that_has_lost_is_left_out_and_the_fit_passes() {
     assert_eq!(shares(&trailing(-9.0)), [1.0 / 3.0, 1.0 / 3.0, 1.0 / 3.0, 0.0]);
     // It may trail only because the others have learned the noise.
     assert_eq!(shares(&trailing(-3.0)), [0.25; 4]);
+
+    let wild = edited(&last, |chains| chains[0]["held_out"][0][1][0][1] = 1000.into());
+    assert_eq!(shares(&wild), [1.0 / 3.0, 1.0 / 3.0, 1.0 / 3.0, 0.0]);
 }
 
 /// A fit is bad if new rows show an RMSE over 1.3 times a sound fit's, or a coverage under 0.8. Each spoiled

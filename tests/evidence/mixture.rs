@@ -125,17 +125,21 @@ impl Point {
         [0, 1, 2].map(|k| [odds[k] / total, output(0) + shifts[k], scale * widths[k]])
     }
 
-    /// The parts that a draw predicts with: one that reaches beyond the data's span fades.
+    /// The parts that a draw predicts with: one that reaches beyond the data's span fades, and the
+    /// bulk stops there.
     fn faded_parts(&self, kind: Kind, x: f64) -> [[f64; 3]; 3] {
         let (mut parts, y) = (self.parts(x), kind.targets());
         let range = y.into_iter().fold(f64::MIN, f64::max) - y.into_iter().fold(f64::MAX, f64::min);
-        let residuals = (0..8).map(|row| (y[row] - self.parts(X[row])[0][1]).abs());
-        let span = residuals.fold(range, f64::max);
+        let (bulks, low) = (X.map(|x| self.parts(x)[0]), kind.support().low.unwrap_or(f64::MIN));
+        let residuals = (0..8).map(|row| (y[row] - bulks[row][1].max(low)).abs());
+        let span = if kind == Kind::Grid { f64::MAX } else { residuals.fold(range, f64::max) };
+        let typical = (bulks.iter().map(|bulk| bulk[2].ln()).sum::<f64>() / 8.0 + 0.5).exp();
+        let [_, f, scale] = parts[0];
+        let cut = (typical.max(span * (3f64.sqrt() / PI)) / scale).min(1.0);
+        parts = parts.map(|[chance, location, own]| [chance, f + cut * (location - f), cut * own]);
         let stretch = parts[0][2] / (self.ln_sd.exp() * 3f64.sqrt() / PI);
         for (part, location) in parts[1..].iter_mut().zip(self.locations) {
-            if !matches!(kind, Kind::Grid) {
-                part[0] *= (span / (location.abs() * stretch + part[2])).min(1.0).powi(2);
-            }
+            part[0] *= (span / (location.abs() * stretch + part[2])).min(1.0).powi(2);
         }
         let total: f64 = parts.iter().map(|part| part[0]).sum();
         parts.map(|[chance, location, scale]| [chance / total, location, scale])

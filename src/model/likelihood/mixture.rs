@@ -13,7 +13,7 @@ use heavytail_kernels::{Backend, LogisticMixture, Observations, Support, Tail};
 
 use super::parameters::{Coordinates, cut, flatten_beyond, normal};
 use super::{Component, Fit, Likelihood};
-use crate::base::Result;
+use crate::base::{Result, mean};
 
 /// A logistic law's scale, in standard deviations: √3/π.
 const LOGISTIC: f64 = 0.551_328_895_421_792;
@@ -111,12 +111,20 @@ impl Mixture {
             *range = [low - MARGIN, high + MARGIN];
         }
         // Between two bounds, no part can carry the mean away.
-        if (self.law.support.high - self.law.support.low).is_infinite() {
+        let Support { low: least, high: greatest, .. } = self.law.support;
+        if (greatest - least).is_infinite() {
             let (low, high) = extremes(targets);
-            let residuals = targets.iter().zip(outputs).map(|(y, f)| (y - f).abs());
+            // Beyond a bound a location can be anywhere, and its distance shows nothing of the noise.
+            let locations = outputs.iter().map(|f| f.clamp(least as f32, greatest as f32));
+            let residuals = targets.iter().zip(locations).map(|(y, f)| (y - f).abs());
             self.span = residuals.fold(high - low, f32::max).clamp(f32::MIN_POSITIVE, f32::MAX);
         }
-        if outputs.len() == targets.len() {
+        if let Some(g) = outputs.chunks(targets.len()).nth(1) {
+            // The bulk cannot fade, so it stops at the span. Few rows can leave all of it wider.
+            let at_span = (LOGISTIC * f64::from(self.span)).ln() - self.law.ln_scale;
+            let typical = mean(g.iter().map(|&g| g.into())) as f32 + MARGIN;
+            self.ranges[0][1] = self.ranges[0][1].min(typical.max(at_span as f32));
+        } else {
             let fades = self.fades();
             for (logit, onset) in self.law.logits.iter_mut().zip(fades) {
                 *logit = (*logit + f64::from(FADING * onset.min(0.0))).max(-LIMITS[5]);
@@ -245,3 +253,34 @@ impl Likelihood for Mixture {
 }
 
 super::impl_component!(LogisticMixture);
+
+#[cfg(test)]
+mod tests {
+    use approx::assert_relative_eq;
+
+    use super::*;
+
+    const TARGETS: [f32; 4] = [0.0, 0.0, 1.0, 3.0];
+
+    /// Censored at 0, with a bulk whose sd is exp g.
+    fn confined(locations: [f32; 4], g: [f32; 4]) -> Mixture {
+        let support = Support { low: 0.0, ..Support::REAL };
+        let mut mixture = Mixture::new(1e-4, Mixture::typical(0.0), support);
+        let outputs = [locations, g, [0.0; 4], [0.0; 4], [0.0; 4]];
+        mixture.confine_to(outputs.as_flattened(), &TARGETS);
+        mixture
+    }
+
+    #[test]
+    fn a_location_far_beyond_a_bound_does_not_widen_the_span() {
+        assert_eq!(confined([-100.0, -1.0, 1.0, 3.0], [0.0; 4]).span, 3.0);
+        assert_eq!(confined([100.0, -1.0, 1.0, 3.0], [0.0; 4]).span, 100.0);
+    }
+
+    #[test]
+    fn the_bulk_stops_at_the_span_unless_it_is_that_wide_throughout() {
+        assert_relative_eq!(confined(TARGETS, [-4.0, -4.0, -4.0, 4.0]).ranges[0][1], 3f32.ln());
+        assert_eq!(confined(TARGETS, [3.0; 4]).ranges[0][1], 3.5);
+        assert_eq!(confined(TARGETS, [-3.0; 4]).ranges[0][1], -2.5);
+    }
+}
