@@ -2,6 +2,7 @@
 
 mod common;
 
+use std::assert_matches;
 use std::sync::LazyLock;
 
 use approx::{assert_abs_diff_eq, assert_relative_eq};
@@ -188,15 +189,15 @@ fn relevance_is_the_standardised_coefficient_of_a_linear_model() {
 
 #[test]
 fn bad_rows_and_indices_are_refused() {
-    assert!(matches!(PLAIN.draw(PLAIN.draws()), Err(Error::Range { .. })));
+    assert_matches!(PLAIN.draw(PLAIN.draws()), Err(Error::Range { .. }));
     let mut draw = PLAIN.draw(0).unwrap();
-    assert!(matches!(draw.value(&[1.0; 4]), Err(Error::Length { expected: 5, found: 4, .. })));
-    assert!(matches!(draw.gradient(&[1.0; 10]), Err(Error::Length { .. })));
+    assert_matches!(draw.value(&[1.0; 4]), Err(Error::Length { expected: 5, found: 4, .. }));
+    assert_matches!(draw.gradient(&[1.0; 10]), Err(Error::Length { .. }));
     for bad in [f64::NAN, 1e200] {
         let row = [1.7e9, bad, 1.0, 0.0, 0.1];
-        assert!(matches!(draw.value(&row), Err(Error::Value { column: Some(1), .. })));
-        assert!(matches!(draw.gradient(&row), Err(Error::Value { column: Some(1), .. })));
+        assert_matches!(draw.value(&row), Err(Error::Value { column: Some(1), .. }));
+        assert_matches!(draw.gradient(&row), Err(Error::Value { column: Some(1), .. }));
     }
-    assert!(matches!(PLAIN.relevance(&TABLE.x[..COLUMNS]), Err(Error::Range { .. })));
-    assert!(matches!(PLAIN.relevance(&TABLE.x[..12]), Err(Error::Width { .. })));
+    assert_matches!(PLAIN.relevance(&TABLE.x[..COLUMNS]), Err(Error::Range { .. }));
+    assert_matches!(PLAIN.relevance(&TABLE.x[..12]), Err(Error::Width { .. }));
 }

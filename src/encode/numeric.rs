@@ -125,11 +125,11 @@ fn knots(sample: &Sorted, (low, high): (f64, f64), hats: usize) -> Vec<f64> {
         let values = sample.values();
         let once = values.chunk_by(|a, b| a == b).filter(|run| run.len() == 1).count();
         let parts = (1 + 3 * once / values.len()).min((hats + 1) / (knots.len() - 1));
-        let cut = |gap: &[f64]| {
-            let (low, step) = (gap[0], (gap[1] - gap[0]) / parts as f64);
+        let cut = |&[low, high]: &[f64; 2]| {
+            let step = (high - low) / parts as f64;
             (0..parts).map(move |part| low + step * part as f64)
         };
-        knots = distinct(&mut knots.windows(2).flat_map(cut));
+        knots = distinct(&mut knots.array_windows().flat_map(cut));
     }
     if knots.len() > 2 { knots } else { Vec::new() }
 }

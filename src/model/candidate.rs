@@ -171,7 +171,7 @@ fn places(network: &Network) -> impl Iterator<Item = Place> {
 }
 
 fn weights(widths: &[usize]) -> f64 {
-    widths.windows(2).map(|pair| (pair[0] as f64 + 1.0) * pair[1] as f64).sum()
+    widths.array_windows().map(|&[inputs, outputs]| (inputs as f64 + 1.0) * outputs as f64).sum()
 }
 
 /// The number of units in a hidden layer that have some weight with ln σ above `ln_scale`.

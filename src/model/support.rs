@@ -61,7 +61,7 @@ pub(crate) fn open_bound(support: Support, targets: &Tally) -> Option<Tail> {
 
 /// The least gap, or a simple part of it, if every value is a whole number of those from the first.
 fn grid_step(entries: &[Entry]) -> Option<f64> {
-    let gap = entries.windows(2).map(|pair| pair[1].value - pair[0].value).reduce(f64::min)?;
+    let gap = entries.array_windows().map(|[low, high]| high.value - low.value).reduce(f64::min)?;
     let (origin, range) = (entries[0].value, entries[entries.len() - 1].value - entries[0].value);
     (1..=5).find_map(|parts| {
         let step = range / (f64::from(parts) * range / gap).round();

@@ -1,5 +1,7 @@
 //! Data that are malformed, degenerate, or in awkward units.
 
+use std::assert_matches;
+
 use approx::{assert_abs_diff_eq, assert_relative_eq};
 use heavytail::{Data, Error, Model, Noise, Posterior};
 
@@ -12,7 +14,7 @@ fn a_value_that_is_not_finite_is_refused_with_its_place() {
     for bad in [f64::NAN, f64::INFINITY, f64::NEG_INFINITY, f64::MAX] {
         let (x, y) = ([1.0, 2.0, bad, 4.0, 5.0, 6.0], [1.0, 2.0, bad]);
         let refusal = Data::new(&x, 2, &[1.0, 2.0, 3.0]);
-        assert!(matches!(refusal, Err(Error::Value { row: 1, column: Some(0), .. })));
+        assert_matches!(refusal, Err(Error::Value { row: 1, column: Some(0), .. }));
         assert_refused(refusal, &["row 1, column 0", &format!("{bad:?}")]);
         assert_refused(Data::new(&x.map(|x| x as f32), 3, &[1.0, 2.0]), &["row 0, column 2"]);
         assert_refused(Data::new(&[0.0; 6], 2, &y), &["target in row 2"]);

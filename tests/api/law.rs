@@ -1,5 +1,6 @@
 //! The target's support, and the law of a new observation on it.
 
+use std::assert_matches;
 use std::sync::LazyLock;
 
 use approx::{assert_abs_diff_eq, assert_relative_eq};
@@ -110,7 +111,7 @@ fn a_bad_support_is_refused() -> Result<(), Error> {
     for outside in [-1.0, 0.5, 2.0] {
         rows.y[7] = outside;
         let refusal = small_model().sample(&rows.data().support(BINARY)?, &run());
-        assert!(matches!(refusal, Err(Error::Outside { row: 7, .. })));
+        assert_matches!(refusal, Err(Error::Outside { row: 7, .. }));
     }
     Ok(())
 }

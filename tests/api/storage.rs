@@ -1,5 +1,7 @@
 //! Saving and loading, of sound files and of damaged ones.
 
+use std::assert_matches;
+
 use heavytail::{Density, Error, Mcmc, Model, Noise, Posterior, Scales};
 use serde_json::{Value, json};
 
@@ -67,7 +69,7 @@ fn a_loaded_posterior_has_the_same_bits() -> Result<(), Error> {
         for loaded in [
             serde_json::from_str(&text).unwrap(),
             postcard::from_bytes(&bytes(&posterior)).unwrap(),
-            bincode::deserialize(&bincode::serialize(&posterior).unwrap()).unwrap(),
+            from_bincode(&to_bincode(&posterior)).unwrap(),
         ] {
             assert!(bytes(&loaded) == bytes(&posterior));
             // A figure may be undefined, and so unequal to itself.
@@ -245,11 +247,11 @@ fn a_false_length_causes_no_large_allocation() {
 /// A reader of a stream cannot check a length against what is left of it.
 #[test]
 fn a_false_length_in_a_stream_causes_no_large_allocation() {
-    let binary = bincode::serialize(&tiny(&Rows::smooth(3))).unwrap();
+    let binary = to_bincode(&tiny(&Rows::smooth(3)));
     for place in 0..binary.len() {
         let mut damaged = binary.clone();
         damaged[place] = 0x7f;
-        let usage = usage(|| bincode::deserialize_from::<_, Posterior>(&damaged[..]));
+        let usage = usage(|| from_bincode(&damaged));
         assert!(usage.peak < 1 << 23, "{usage:?} at byte {place}");
     }
 }
@@ -299,7 +301,7 @@ fn another_release_or_revision_predicts_but_neither_resumes_nor_merges() -> Resu
         for outcome in
             [resumed, theirs.merge(&rest), rest.merge(&theirs), theirs.merge(&their_rest)]
         {
-            assert!(matches!(outcome, Err(Error::Release(own)) if own.contains(name)));
+            assert_matches!(outcome, Err(Error::Release(own)) if own.contains(name));
         }
         assert_refused(theirs.log_posterior(&rows.data(), 0), &[name]);
     }
@@ -322,6 +324,6 @@ fn bounds_that_overflow_give_an_error_and_not_nan() -> Result<(), Error> {
         small_model().noise(Noise::Constant).clip(5.0).sample(&rows.data(), &brief_mcmc())?;
     let pointer = "/predictor/encoder/target/0";
     let far = edited(&posterior, pointer, |slot| *slot = json!("1e200")).unwrap();
-    assert!(matches!(far.relevance(&rows.x), Err(Error::Overflow(_))));
+    assert_matches!(far.relevance(&rows.x), Err(Error::Overflow(_)));
     Ok(())
 }

@@ -92,6 +92,16 @@ pub fn bytes(posterior: &Posterior) -> Vec<u8> {
     postcard::to_stdvec(posterior).unwrap()
 }
 
+/// In the layout that bincode 1 wrote too.
+pub fn to_bincode(posterior: &Posterior) -> Vec<u8> {
+    bincode::serde::encode_to_vec(posterior, bincode::config::legacy()).unwrap()
+}
+
+/// Reads the bytes as a stream.
+pub fn from_bincode(mut bytes: &[u8]) -> Result<Posterior, bincode::error::DecodeError> {
+    bincode::serde::decode_from_std_read(&mut bytes, bincode::config::legacy())
+}
+
 pub fn tree(posterior: &Posterior) -> Value {
     serde_json::to_value(posterior).unwrap()
 }

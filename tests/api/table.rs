@@ -154,7 +154,7 @@ fn a_stored_table_predicts_and_resumes_the_same() -> Result<(), Error> {
         serde_json::from_str::<Posterior>(&serde_json::to_string(&posterior).unwrap()).unwrap(),
         toml::from_str(&toml::to_string(&posterior).unwrap()).unwrap(),
         postcard::from_bytes(&bytes(&posterior)).unwrap(),
-        bincode::deserialize(&bincode::serialize(&posterior).unwrap()).unwrap(),
+        from_bincode(&to_bincode(&posterior)).unwrap(),
     ] {
         assert_eq!((&loaded, loaded.support()), (&posterior, support));
         let summary = |of| predict(of, &new).summary(0.9, Some(&y[..7]));

@@ -1,5 +1,7 @@
 //! Row weights, which are counts.
 
+use std::assert_matches;
+
 use heavytail::{Data, Error, Model};
 
 use crate::support::*;
@@ -53,7 +55,7 @@ fn a_bad_weight_is_refused_with_its_row() {
     let rows = Rows::smooth(3);
     for bad in [-1.0, f64::NAN, f64::INFINITY, 1e13] {
         let weights = [1.0, 0.0, bad];
-        assert!(matches!(rows.data().weights(&weights), Err(Error::Weight { row: 2, .. })));
+        assert_matches!(rows.data().weights(&weights), Err(Error::Weight { row: 2, .. }));
         assert_refused(rows.data().weights(&weights), &["row 2", &format!("{bad:?}")]);
     }
     assert_refused(rows.data().weights(&[0.0; 3]), &["weight", "row 0 to the last"]);

@@ -167,8 +167,8 @@ pub fn network(widths: &[usize], mut weights: &[f64], x: &[f64]) -> f64 {
 
 /// The layer, row i and column j of each weight, in the library's order. A bias has j = 0.
 pub fn places(widths: &[usize]) -> impl Iterator<Item = (usize, usize, usize)> {
-    widths.windows(2).enumerate().flat_map(|(layer, pair)| {
-        (0..=pair[0]).flat_map(move |j| (1..=pair[1]).map(move |i| (layer, i, j)))
+    widths.array_windows().enumerate().flat_map(|(layer, &[inputs, outputs])| {
+        (0..=inputs).flat_map(move |j| (1..=outputs).map(move |i| (layer, i, j)))
     })
 }
 

@@ -39,7 +39,7 @@ fn named_layers_are_the_ones_fitted() {
         let model = Model::default().hidden_layers(hidden).noise(Noise::Constant);
         let posterior = SINE.fit(50, &model, &at_effort(0.02));
         let widths = [&[1], hidden, &[1]].concat();
-        let weights: usize = widths.windows(2).map(|pair| (pair[0] + 1) * pair[1]).sum();
+        let weights: usize = widths.array_windows().map(|[from, to]| (from + 1) * to).sum();
         for fit in approximations(&posterior) {
             assert_eq!(fit.widths(), widths);
             assert_eq!((fit.locations().len(), fit.ln_scales().len()), (weights, weights));

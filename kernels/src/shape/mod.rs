@@ -96,8 +96,8 @@ impl Network {
     pub fn new(widths: &[usize]) -> Result<Network, Error> {
         check_range("the number of widths", widths.len() as f64, widths.len() >= 2, "at least 2")?;
         let mut weights = 0;
-        for pair in widths.windows(2) {
-            weights += Layer::new(pair[0], pair[1])?.weights();
+        for &[inputs, outputs] in widths.array_windows() {
+            weights += Layer::new(inputs, outputs)?.weights();
             Network::check_weights(weights as f64)?;
         }
         Ok(Network { widths: widths.to_vec(), weights, lookup: None })
@@ -157,7 +157,7 @@ impl Network {
     /// The layers, from the inputs on.
     #[inline]
     pub fn layers(&self) -> impl DoubleEndedIterator<Item = Layer> + ExactSizeIterator + Clone {
-        self.widths.windows(2).map(|pair| Layer { inputs: pair[0], outputs: pair[1] })
+        self.widths.array_windows().map(|&[inputs, outputs]| Layer { inputs, outputs })
     }
 
     /// The weights of the layers, which is where those of the look-up start.

@@ -1,5 +1,6 @@
 //! Single layers.
 
+use std::assert_matches;
 use std::sync::LazyLock;
 
 use approx::assert_abs_diff_eq;
@@ -200,7 +201,7 @@ fn negligible_values_reach_no_product() {
 #[test]
 fn bad_shapes_are_errors() {
     for (inputs, outputs) in [(0, 1), (1, 0), (usize::MAX, 1), (1 << 20, 1 << 20)] {
-        assert!(matches!(Layer::new(inputs, outputs), Err(Error::Range { .. })));
+        assert_matches!(Layer::new(inputs, outputs), Err(Error::Range { .. }));
     }
     let (layer, mut workspace) = (Layer::new(2, 3).unwrap(), Workspace::default());
     for lengths @ [weights, x, y] in [[8, 4, 6], [9, 5, 6], [9, 4, 7]] {
@@ -209,7 +210,7 @@ fn bad_shapes_are_errors() {
         let backward = layer.backward(&mut workspace, &weights, &x, &y, &mut [0.0; 9], None);
         let of_reference =
             reference::backward(layer, &widen(&weights), &widen(&x), &widen(&y), Relu);
-        assert!(matches!(error, Error::Length { .. }), "{lengths:?}");
+        assert_matches!(error, Error::Length { .. }, "{lengths:?}");
         assert_eq!((backward.unwrap_err(), of_reference.unwrap_err()), (error.clone(), error));
     }
 }

@@ -295,8 +295,8 @@ fn the_reference_matches_finite_differences() {
         };
         let settings =
             [&[law.ln_scale][..], &law.offsets, &law.widths.map(f64::ln), &law.logits].concat();
-        for k in 0..7 {
-            assert_near(fit.gradient[k], partial(under, &settings, k), 1e-7, (support, y, k));
+        for (k, &slope) in fit.gradient.iter().enumerate() {
+            assert_near(slope, partial(under, &settings, k), 1e-7, (support, y, k));
         }
     }
 }

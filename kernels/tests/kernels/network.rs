@@ -1,5 +1,6 @@
 //! Whole networks.
 
+use std::assert_matches;
 use std::ops::Range;
 use std::slice;
 
@@ -186,7 +187,7 @@ fn a_table_built_in_parts_is_the_whole() {
     let (weights, x) = (source.uniform(6, 1.0), source.uniform(5 * 200, 1.0));
     let mut parts = Table::new(&[], 5).unwrap();
     x.chunks(5 * 128).try_for_each(|part| parts.extend(part)).unwrap();
-    assert!(matches!(parts.extend(&x), Err(Error::Range { name: "rows", .. })));
+    assert_matches!(parts.extend(&x), Err(Error::Range { name: "rows", .. }));
     let [whole, parts] = [Table::new(&x, 5).unwrap(), parts].map(|table| {
         let mut outputs = vec![f32::NAN; table.rows()];
         network.predict(&mut Workspace::default(), &weights, &table, 0..200, &mut outputs).unwrap();
@@ -198,7 +199,7 @@ fn a_table_built_in_parts_is_the_whole() {
 #[test]
 fn bad_shapes_and_ranges_are_errors() {
     for widths in [&[][..], &[3], &[3, 0, 1], &[1 << 14, 1 << 13, 1 << 14, 1]] {
-        assert!(matches!(Network::new(widths), Err(Error::Range { .. })), "{widths:?}");
+        assert_matches!(Network::new(widths), Err(Error::Range { .. }), "{widths:?}");
     }
     assert!(Table::new(&[0.0; 5], 2).is_err() && Table::new(&[], 0).is_err());
     let mut table = Table::new(&[0.0; 6], 2).unwrap();

@@ -1,5 +1,7 @@
 //! Adam, and the steps of variational Bayes.
 
+use std::assert_matches;
+
 use approx::assert_abs_diff_eq;
 use heavytail_kernels::reference::{self, Factor, Moments};
 use heavytail_kernels::*;
@@ -261,7 +263,7 @@ fn a_rate_that_is_not_finite_is_an_error_and_moves_nothing() {
     let backend = Backend::default();
     for bad in [f32::NAN, f32::INFINITY, f32::NEG_INFINITY] {
         let (mut adam, mut parameters) = (Adam::new(backend, &[0.0]), [0.0]);
-        assert!(matches!(adam.ascend(bad, &[-1.0], &mut parameters), Err(Error::Range { .. })));
+        assert_matches!(adam.ascend(bad, &[-1.0], &mut parameters), Err(Error::Range { .. }));
         // Only a first step is of size `rate`.
         adam.ascend(0.5, &[1.0], &mut parameters).unwrap();
         assert_near(parameters[0], 0.5, TOLERANCE, bad);
@@ -272,7 +274,7 @@ fn a_rate_that_is_not_finite_is_an_error_and_moves_nothing() {
             Rates { divergence: bad, ..RATES },
         ] {
             let mut field = MeanField::new(backend, T3, &[1.0], &[-1.0], &[0.0]).unwrap();
-            assert!(matches!(field.ascend(&mut [1.0], rates), Err(Error::Range { .. })));
+            assert_matches!(field.ascend(&mut [1.0], rates), Err(Error::Range { .. }));
             assert_eq!([field.locations(), field.ln_spreads()], [[1.0], [-1.0]]);
             assert!(factor(T3, [1.0, -1.0, 0.0]).ascend(0.5, 1.0, rates).is_err());
         }

@@ -1,5 +1,6 @@
 //! Chains that go on from states which no run would reach.
 
+use std::assert_matches;
 use std::ops::ControlFlow;
 
 use super::*;
@@ -27,7 +28,7 @@ fn resume_after(edit: impl FnOnce(&mut Progress)) -> Result<Posterior> {
 #[test]
 fn a_chain_that_overflows_at_every_step_is_an_error() {
     let outcome = resume_after(|progress| progress.state.position[..4].fill(1e5));
-    assert!(matches!(outcome, Err(Error::Overflow(_))), "{outcome:?}");
+    assert_matches!(outcome, Err(Error::Overflow(_)));
 }
 
 #[test]
