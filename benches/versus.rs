@@ -15,8 +15,8 @@ use common::{
     elementwise_inputs, report_elementwise,
 };
 use heavytail_kernels::{
-    Activation::Relu, Backend, Batch, Density, Layer, Likelihood, MeanField, Network, Noise, Prior,
-    Rates, Stream, Table, Workspace,
+    Activation::Relu, Backend, Batch, Density, Ensemble, Layer, Likelihood, MeanField, Network,
+    Noise, Prior, Rates, Stream, Table, Workspace,
 };
 
 const DENSITY: Density = Density::StudentT(3.0);
@@ -40,8 +40,9 @@ fn main() -> Result<()> {
             us.vb_step(&p)?;
         }
         if request.wants("predict") {
-            us.predict(&p, "predict", p.n)?;
-            us.predict(&p, "predict_1row", 1)?;
+            us.predict(&p)?;
+            us.predict_one_row(&p, "predict_1row", Ensemble::round)?;
+            us.predict_one_row(&p, "predict_1row_f32", |weight| weight)?;
         }
         if request.wants("layer") {
             us.layer(&p)?;
@@ -108,26 +109,35 @@ impl Contender {
         Ok(())
     }
 
-    fn predict(&self, p: &Problem, job: &str, rows: usize) -> Result<()> {
-        let (network, x) = (network(p)?, &p.x[..rows * p.d]);
+    fn predict(&self, p: &Problem) -> Result<()> {
+        let (network, x, rows, job) = (network(p)?, &p.x, p.n, "predict");
         let draws: Vec<_> = p.draws(rows).into_iter().map(|draw| biases_first(p, draw)).collect();
         let (mut workspace, mut outputs) = (self.workspace(), vec![0.0; draws.len() * rows]);
         let (seconds, ()) = time(|| {
-            let mut work = draws.iter().zip(outputs.chunks_mut(rows));
-            if rows == 1 {
-                return Ok(work.try_for_each(|(draw, out)| {
-                    network.predict_row(&mut workspace, draw, x, out)
-                })?);
-            }
             // New rows come row-major, so laying them out is part of the job.
             let table = Table::new(x, p.d)?;
-            for (draw, out) in work {
+            for (draw, out) in draws.iter().zip(outputs.chunks_mut(rows)) {
                 network.predict(&mut workspace, draw, &table, 0..rows, out)?;
             }
             Ok(())
         })?;
         p.report(&self.peer, &format!("{job}/{}", draws.len()), seconds, 2 * rows * draws.len());
         p.dump(&self.peer, job, &[&outputs[outputs.len() - rows..], &[draws.len() as f32]]);
+        Ok(())
+    }
+
+    /// Every draw at one row, after `keep` has had each weight. Laying them out is not timed.
+    fn predict_one_row(&self, p: &Problem, job: &str, keep: fn(f32) -> f32) -> Result<()> {
+        let (network, mut workspace) = (network(p)?, self.workspace());
+        let kept = |draw| biases_first(p, draw).into_iter().map(keep).collect();
+        let draws: Vec<Vec<f32>> = p.draws(1).into_iter().map(kept).collect();
+        let members: Vec<_> = draws.iter().map(|draw| (&network, &draw[..])).collect();
+        let (ensemble, mut outputs) =
+            (Ensemble::new(self.backend, &members)?, vec![0.0; draws.len()]);
+        let (seconds, ()) =
+            time(|| Ok(ensemble.predict(&mut workspace, &p.x[..p.d], &mut outputs)?))?;
+        p.report(&self.peer, &format!("{job}/{}", draws.len()), seconds, 2 * draws.len());
+        p.dump(&self.peer, job, &[&outputs[draws.len() - 1..], &[draws.len() as f32]]);
         Ok(())
     }
 

@@ -19,6 +19,7 @@
 //! | Fit by sampling, which predicts best | [`Model::sample`], [`Mcmc`] |
 //! | Fit quickly, by variational Bayes | [`Model::approximate`], [`Vb`] |
 //! | Get means, intervals and densities | [`Posterior::predict`], [`Prediction`] |
+//! | Serve one row at a time, or optimise the mean | [`Posterior::predictor`], [`Predictor`] |
 //! | Know whether to trust a fit | [`diagnostics`] |
 //! | Use one drawn function, with its gradient | [`Posterior::draw`] |
 //! | Fit the model of one of the paper's theorems | [`paper`], [`theory`] |
@@ -58,7 +59,9 @@ pub use data::{Column, Data, Real, Support};
 pub use fit::{LogPosterior, Mcmc, Vb};
 pub use heavytail_kernels::Backend;
 pub use model::{Density, Model, Noise, Scales};
-pub use posterior::{Approximation, Draw, Interval, Posterior, Prediction, Stop, Summary};
+pub use posterior::{
+    Approximation, Draw, Interval, Posterior, Prediction, Predictor, Stop, Summary,
+};
 
 /// Compiles the Rust blocks of the README and the manual.
 #[cfg(doctest)]

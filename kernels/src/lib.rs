@@ -8,6 +8,7 @@
 //! | One fully connected layer, forward and backward | [`Layer`] |
 //! | Categories and piecewise-linear bases, at a cost that ignores their size | [`Lookup`] |
 //! | A whole network: predictions, or the log likelihood and its gradient | [`Network`] |
+//! | Many networks at one row, such as the draws of a posterior | [`Ensemble`] |
 //! | A likelihood for bounded, rounded or long-tailed targets | [`LogisticMixture`] |
 //! | Any other loss, and gradients in the inputs | [`Network::backpropagate`] |
 //! | The heavy-tailed log prior and its gradient | [`Prior`] |
@@ -40,11 +41,11 @@ pub use backend::Backend;
 pub use dist::{Density, Prior, Stream};
 pub use error::Error;
 pub use likelihood::{
-    Component, Fit, Likelihood, LogisticMixture, Loss, MixtureFit, Noise, Observations, Support,
-    Tail,
+    Component, Fit, Likelihood, LogisticMixture, LogisticMixtures, Loss, MixtureFit, Noise,
+    Observations, Support, Tail,
 };
 pub use limits::{MAX_LN_SCALE, MIN_LN_SCALE, NEGLIGIBLE};
-pub use net::{Batch, Gradients, Pruned, Table, Workspace};
+pub use net::{Batch, Ensemble, Gradients, Pruned, Table, Workspace};
 pub use shape::{Activation, Basis, Layer, Lookup, Network};
 pub use step::{Adam, Blend, MeanField, Particle, Products, Rates};
 

@@ -7,6 +7,7 @@ mod baseline;
 mod batches;
 mod evaluator;
 mod fold;
+mod keep;
 mod rows;
 mod shards;
 mod signal;
@@ -18,12 +19,11 @@ use std::sync::Arc;
 
 use heavytail_kernels::{Backend, Network};
 
-use crate::base::{Error, Result};
+use crate::base::Result;
 use crate::model::Candidate;
 use crate::model::hierarchy::{Hierarchy, Scratch};
 use crate::model::likelihood::{Coordinates, Law, NoiseParameters, shape};
 use crate::model::wiring::Wiring;
-use crate::posterior::{PROBE_ROWS, Sample};
 
 pub(crate) use batches::{Batches, Minibatch};
 use evaluator::Evaluator;
@@ -231,32 +231,5 @@ impl LogDensity {
         Ok(law
             .differentiate(self.backend(), &mut outputs, self.set.observations(rows, power))?
             .log_likelihood)
-    }
-
-    /// The draw to keep for these parameters. Its log likelihood is estimated from a sample of rows.
-    pub fn sample(&mut self, parameters: &[f32], law: Law) -> Result<Sample> {
-        let (rows, scored) = (self.set.rows(), self.set.rows().min(SAMPLE_ROWS));
-        let mut outputs = self.outputs(parameters, 0..scored)?;
-        let (drawn, probed) =
-            (law.of_draw(&outputs, &self.set.targets[..scored]), rows.min(PROBE_ROWS));
-        let mut at_probes: Vec<f32> =
-            outputs.chunks(scored).flat_map(|all| &all[..probed]).copied().collect();
-        drawn.fade(&mut at_probes, probed);
-        let probes = Sample::probes(&drawn, self.backend(), &at_probes, probed)?;
-        let (power, scratch) = (rows as f64 / scored as f64, &mut Vec::new());
-        let observations = self.set.observations_without(0..scored, power, &self.held_out, scratch);
-        let log_likelihood =
-            law.differentiate(self.backend(), &mut outputs, observations)?.log_likelihood;
-        let (network, weights) = self.evaluator.pruned();
-        if !(log_likelihood.is_finite() && weights.iter().chain(&probes).all(|x| x.is_finite())) {
-            return Err(Error::Overflow("in a drawn network"));
-        }
-        Ok(Sample {
-            network: network.clone(),
-            weights: weights.to_vec(),
-            law: drawn,
-            log_likelihood,
-            probes,
-        })
     }
 }

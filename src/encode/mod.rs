@@ -12,8 +12,8 @@ mod target;
 
 use heavytail_kernels::Basis;
 
-use crate::base::{Random, Result, mix};
-use crate::data::Matrix;
+use crate::base::{Error, Random, Result, check_length, mix};
+use crate::data::{Matrix, Real};
 
 pub(crate) use affine::Affine;
 pub(crate) use category::Levels;
@@ -139,6 +139,39 @@ impl Encoder {
             self.bases().map(|(column, _)| self.codings[column].position(cell(column)).0 as f32),
         );
         Ok(())
+    }
+
+    /// Checks one new row.
+    pub fn row<'x>(&self, x: &'x [impl Real]) -> Result<Matrix<'x>> {
+        check_length("values in the row", x.len(), self.columns())?;
+        Matrix::new(x, x.len(), self.takes_blanks)
+    }
+
+    /// Adds the target's derivative in each column of a `row` to `gradient`, given the network's in what
+    /// [`push_row`](Encoder::push_row) gives.
+    pub fn add_gradient(
+        &self,
+        row: Matrix,
+        view: View,
+        by_value: &[f32],
+        gradient: &mut [f64],
+    ) -> Result<()> {
+        let mut add = |column: usize, delta: f32, slope_at: &dyn Fn(f64) -> f64| {
+            if let Coding::Number(knots) = &self.codings[column] {
+                let (cell, slope) = knots.confine(row.get(0, column), view.imputation);
+                gradient[column] +=
+                    f64::from(delta) * self.target.map.scale * slope_at(cell) * slope;
+            }
+        };
+        let (by_feature, by_position) = by_value.split_at(view.inputs);
+        for (feature, &delta) in self.features.iter().zip(by_feature) {
+            add(feature.column, delta, &|cell| feature.at(&self.codings[feature.column], cell).1);
+        }
+        for ((column, _), &delta) in self.bases().zip(by_position) {
+            add(column, delta, &|cell| self.codings[column].position(cell).1);
+        }
+        let are_finite = gradient.iter().all(|slope| slope.is_finite());
+        are_finite.then_some(()).ok_or(Error::Overflow("in a gradient"))
     }
 
     /// A row from a box around the data, with any of each category's levels.

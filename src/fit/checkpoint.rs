@@ -21,7 +21,7 @@ pack_fields!(Resumable { fingerprint, progress });
 
 impl Resumable {
     pub fn of(posterior: &Posterior) -> Result<Resumable> {
-        let Checkpoint { release, revision, words } =
+        let Checkpoint { release, revision, bytes } =
             posterior.checkpoint.as_ref().ok_or(Error::Mismatch(
                 "only a sampler's own run has the state to go on from: \
                  not another method's, and not once thinned",
@@ -32,8 +32,8 @@ impl Resumable {
         } else if *revision != REVISION {
             return Err(Error::Release(format!("{}, sampler revision {revision}", name())));
         }
-        let mut words = &words[..];
-        let whole = Resumable::unpack(&mut words).filter(|_| words.is_empty());
+        let mut bytes = &bytes[..];
+        let whole = Resumable::unpack(&mut bytes).filter(|_| bytes.is_empty());
         let sound = whole.filter(|resumable| resumable.describes(&posterior.chains));
         sound.ok_or(Error::Mismatch("the stored state of the sampler is damaged"))
     }
@@ -60,10 +60,10 @@ impl Resumable {
 
     /// `posterior`, with this to continue from.
     pub fn attach(&self, mut posterior: Posterior) -> Posterior {
-        let mut words = Vec::new();
-        self.pack(&mut words);
+        let mut bytes = Vec::new();
+        self.pack(&mut bytes);
         posterior.checkpoint =
-            Some(Checkpoint { release: this_release(), revision: REVISION, words });
+            Some(Checkpoint { release: this_release(), revision: REVISION, bytes });
         posterior
     }
 }

@@ -1,9 +1,9 @@
 //! Draws, as a posterior holds them.
 
-use heavytail_kernels::{Backend, Network};
+use heavytail_kernels::Network;
 
 use super::{HeldOut, History};
-use crate::base::{Result, mean};
+use crate::base::mean;
 use crate::model::likelihood::Law;
 
 /// Rows at which each draw is recorded for the diagnostics. The stored formats fix this.
@@ -66,14 +66,12 @@ pub(crate) struct Sample {
 }
 
 impl Sample {
-    /// The probes of a network that has `outputs` at `rows` probe rows.
-    pub fn probes(law: &Law, backend: Backend, outputs: &[f32], rows: usize) -> Result<Vec<f32>> {
-        let mut probes = vec![0.0; 2 * rows];
-        let (means, sds) = probes.split_at_mut(rows);
-        law.means(backend, outputs, means)?;
-        law.variances(backend, outputs, sds)?;
-        sds.iter_mut().for_each(|sd| *sd = sd.clamp(f32::MIN_POSITIVE, f32::MAX).sqrt());
-        Ok(probes)
+    /// The distance to another draw's probes, with each row in its own standard deviations.
+    pub fn distance(&self, probes: &[f32]) -> f64 {
+        let sds = self.probe_sds().chain(self.probe_sds());
+        let gaps =
+            self.probes.iter().zip(probes).map(|(&own, &other)| f64::from(own) - f64::from(other));
+        gaps.zip(sds).map(|(gap, sd)| (gap / sd).powi(2)).sum::<f64>().sqrt()
     }
 
     pub fn probe_means(&self) -> &[f32] {

@@ -3,9 +3,9 @@
 use heavytail_kernels::{Gradients, Network, Table, Workspace};
 
 use super::{Posterior, Readout, Sample, dense};
-use crate::base::{Error, Result, check_length};
-use crate::data::{Matrix, Real};
-use crate::encode::{Coding, Encoder, View};
+use crate::base::{Error, Result};
+use crate::data::Real;
+use crate::encode::{Encoder, View};
 
 /// One function from the posterior, which owns all that it needs. Use it for Thompson sampling, or
 /// to optimise over the inputs.
@@ -61,13 +61,11 @@ impl Draw {
     /// [`Data::table`](crate::Data::table), NaN is a blank.
     pub fn value(&mut self, x: &[impl Real]) -> Result<f64> {
         self.features.clear();
-        self.encoder.push_row(self.row(x)?, 0, self.view, &mut self.features)?;
+        self.encoder.push_row(self.encoder.row(x)?, 0, self.view, &mut self.features)?;
         let Sample { network, weights, law, .. } = &self.sample;
         network.predict_row(&mut self.workspace, weights, &self.features, &mut self.outputs)?;
         let mut mean = [0.0];
-        // The features are spent, so their buffer is the scratch.
-        let (backend, scratch) = (self.workspace.backend(), &mut self.features);
-        self.readout.means(backend, law, &mut self.outputs, &mut mean, scratch)?;
+        self.readout.means(self.workspace.backend(), law, &mut self.outputs, &mut mean)?;
         Ok(self.encoder.target.decode_mean(mean[0].into()))
     }
 
@@ -77,31 +75,18 @@ impl Draw {
     /// # Errors
     /// As for [`value`](Draw::value).
     pub fn gradient(&mut self, x: &[impl Real]) -> Result<Vec<f64>> {
-        let (row, by_input) = (self.row(x)?, self.input_gradient(&self.features(x)?)?);
-        let (Encoder { codings, features, target, .. }, mut by_input) =
-            (&self.encoder, by_input.into_iter());
-        let confine = |(column, coding): (usize, &Coding)| match coding {
-            Coding::Number(knots) => knots.confine(row.get(0, column), self.view.imputation),
-            Coding::Category(_) => (f64::NAN, 0.0),
-        };
-        let (cells, mut slopes): (Vec<_>, _) =
-            (codings.iter().enumerate().map(confine).collect(), vec![0.0; row.columns]);
-        for (feature, delta) in features[..self.view.inputs].iter().zip(by_input.by_ref()) {
-            let (_, slope) = feature.at(&codings[feature.column], cells[feature.column].0);
-            slopes[feature.column] += f64::from(delta) * target.map.scale * slope;
+        let (row, mut encoded) = (self.encoder.row(x)?, Vec::new());
+        self.encoder.push_row(row, 0, self.view, &mut encoded)?;
+        let mut by_input = self.input_gradient(&self.features(x)?)?.into_iter();
+        let (dense, positions) = encoded.split_at_mut(self.view.inputs);
+        dense.iter_mut().zip(by_input.by_ref()).for_each(|(slot, slope)| *slot = slope);
+        for ((_, basis), position) in self.encoder.bases().zip(positions) {
+            let lines = (0..basis.lines()).map(|line| basis.at(line, *position).1);
+            *position = lines.zip(by_input.by_ref()).map(|(slope, delta)| slope * delta).sum();
         }
-        for (column, basis) in self.encoder.bases() {
-            let (position, slope) = codings[column].position(cells[column].0);
-            let lines = (0..basis.lines()).map(|line| basis.at(line, position as f32).1);
-            let delta: f32 = lines.zip(by_input.by_ref()).map(|(slope, delta)| slope * delta).sum();
-            slopes[column] += f64::from(delta) * target.map.scale * slope;
-        }
-        slopes.iter_mut().zip(cells).for_each(|(slope, cell)| *slope = *slope * cell.1 + 0.0);
-        if slopes.iter().all(|slope| slope.is_finite()) {
-            Ok(slopes)
-        } else {
-            Err(Error::Overflow("in a draw's gradient"))
-        }
+        let mut gradient = vec![0.0; row.columns];
+        self.encoder.add_gradient(row, self.view, &encoded, &mut gradient)?;
+        Ok(gradient)
     }
 
     /// The number of the chain, or of the restart, that it came from.
@@ -130,7 +115,7 @@ impl Draw {
     /// As for [`value`](Draw::value).
     pub fn features(&self, x: &[impl Real]) -> Result<Vec<f32>> {
         let mut features = Vec::new();
-        self.encoder.push_row(self.row(x)?, 0, self.view, &mut features)?;
+        self.encoder.push_row(self.encoder.row(x)?, 0, self.view, &mut features)?;
         for ((_, basis), position) in self.encoder.bases().zip(features.split_off(self.view.inputs))
         {
             features.extend((0..basis.lines()).map(|line| basis.at(line, position).0));
@@ -143,11 +128,6 @@ impl Draw {
     /// the grid and a long tail all move the mean from it: use [`value`](Draw::value).
     pub fn target_scaling(&self) -> (f64, f64) {
         (self.encoder.target.map.centre, self.encoder.target.map.scale)
-    }
-
-    fn row<'x>(&self, x: &'x [impl Real]) -> Result<Matrix<'x>> {
-        check_length("values in the row", x.len(), self.encoder.columns())?;
-        Matrix::new(x, x.len(), self.encoder.takes_blanks)
     }
 
     /// The derivative of the clipped mean in each feature.

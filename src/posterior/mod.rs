@@ -7,6 +7,8 @@ mod draw;
 mod held_out;
 mod pool;
 mod predict;
+mod predictor;
+mod quantile;
 mod readout;
 mod relevance;
 mod report;
@@ -27,6 +29,7 @@ pub use held_out::Estimate;
 pub(crate) use held_out::{FOLDS, Forecast, HeldOut, QUANTILES};
 pub(crate) use pool::NEAR_CONSTANT;
 pub use predict::{Interval, Prediction, Summary};
+pub use predictor::Predictor;
 use readout::Readout;
 pub(crate) use report::{Counts, DataSummary, History, Method, Report, Settings};
 
@@ -54,7 +57,7 @@ pub struct Posterior {
 pub(crate) struct Checkpoint {
     pub release: [u32; 3],
     pub revision: u32,
-    pub words: Vec<u32>,
+    pub bytes: Vec<u8>,
 }
 
 impl Posterior {

@@ -3,7 +3,7 @@
 use heavytail_kernels::Backend;
 
 use crate::base::{Error, Result};
-use crate::model::likelihood::{Law, shape};
+use crate::model::likelihood::{Law, Limits, Outputs};
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Readout {
@@ -13,30 +13,22 @@ pub(super) struct Readout {
 }
 
 impl Readout {
-    /// Bounds the shape outputs, and writes each row's mean. Where that is clipped, the location
-    /// moves with it. `scratch` saves an allocation.
+    /// Limits the outputs, and writes each row's mean.
     pub fn means(
         self,
         backend: Backend,
         law: &Law,
         outputs: &mut [f32],
         means: &mut [f32],
-        scratch: &mut Vec<f32>,
     ) -> Result<()> {
-        shape::soften(law, outputs, means.len(), scratch);
-        self.means_of_softened(backend, law, outputs, means)
+        let rows = means.len();
+        Limits::new(law, outputs.len() / rows, self.target_sd).apply_to_rows(outputs, rows);
+        law.means(backend, outputs, means)?;
+        self.clip(outputs, means)
     }
 
-    fn means_of_softened(
-        self,
-        backend: Backend,
-        law: &Law,
-        outputs: &mut [f32],
-        means: &mut [f32],
-    ) -> Result<()> {
-        law.bound_shape(outputs, means.len(), self.target_sd);
-        law.fade(outputs, means.len());
-        law.means(backend, outputs, means)?;
+    /// Clips the means, and moves the locations with them. Checks that all are finite.
+    pub fn clip(self, outputs: &mut [f32], means: &mut [f32]) -> Result<()> {
         if let Some((low, high)) = self.clip {
             for (mean, location) in means.iter_mut().zip(&mut *outputs) {
                 let clipped = mean.clamp(low, high);
@@ -53,20 +45,20 @@ impl Readout {
         }
     }
 
+    /// The slope of the clipping, at a mean that has been through it.
+    pub fn slope(self, mean: f32) -> f32 {
+        f32::from(self.clip.is_none_or(|(low, high)| low < mean && mean < high))
+    }
+
     /// Replaces each output of one row by the derivative of the mean in it.
     pub fn differentiate(self, backend: Backend, law: &Law, outputs: &mut [f32]) -> Result<()> {
-        let (mut slopes, mut mean) = (Vec::new(), [0.0]);
-        shape::soften(law, outputs, 1, &mut slopes);
-        let given = outputs.to_vec();
-        self.means_of_softened(backend, law, &mut given.clone(), &mut mean)?;
-        law.bound_shape(outputs, 1, self.target_sd);
-        let is_free: Vec<bool> =
-            given.iter().zip(&*outputs).map(|(before, after)| before == after).collect();
-        let is_clipped = self.clip.is_some_and(|(low, high)| [low, high].contains(&mean[0]));
-        law.differentiate_mean(backend, outputs)?;
-        shape::pull_back(outputs, &slopes);
-        for (slope, is_free) in outputs.iter_mut().zip(is_free) {
-            *slope *= f32::from(is_free && !is_clipped);
+        let (count, mut given, mut mean) = (outputs.len(), Outputs::default(), [0.0]);
+        given[..count].copy_from_slice(outputs);
+        self.means(backend, law, outputs, &mut mean)?;
+        let (mut limited, slopes) = Limits::new(law, count, self.target_sd).apply(given);
+        law.differentiate_mean(backend, &mut limited[..count])?;
+        for (output, slope) in outputs.iter_mut().zip(slopes.pull_back(limited)) {
+            *output = slope * self.slope(mean[0]);
         }
         Ok(())
     }

@@ -238,7 +238,7 @@ impl<'a> Swapper<'a> {
             (0..sums.len()).for_each(|k| outputs[k % width * rows + k / width] = sums[k]);
         }
         let mut means = vec![0.0; rows];
-        self.readout.means(self.workspace.backend(), law, &mut outputs, &mut means, &mut sums)?;
+        self.readout.means(self.workspace.backend(), law, &mut outputs, &mut means)?;
         Ok(means)
     }
 }

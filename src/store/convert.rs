@@ -5,7 +5,9 @@ use std::iter::repeat_n;
 
 use heavytail_kernels::{self as kernels, Basis, LogisticMixture, Lookup, Network, Noise, Tail};
 
-use super::{Checked, schema};
+use super::Checked;
+use super::halves::Halves;
+use super::schema::{self, Weights};
 use crate::base::decimal::Decimal;
 use crate::data::{Support, canonical};
 use crate::encode::{Affine, Coding, Encoder, Feature, Knots, Levels, Target, Transform};
@@ -24,9 +26,10 @@ impl<'a> From<&'a Posterior> for schema::Predictor<'a> {
     }
 }
 
-impl<'a> From<&'a Checkpoint> for schema::Resume<'a> {
-    fn from(&Checkpoint { release, revision, ref words }: &'a Checkpoint) -> Self {
-        schema::Resume { release, revision, words: Borrowed(words) }
+impl From<&Checkpoint> for schema::Resume {
+    fn from(checkpoint: &Checkpoint) -> Self {
+        let Checkpoint { release, revision, bytes } = checkpoint.clone();
+        schema::Resume { release, revision, bytes }
     }
 }
 
@@ -45,10 +48,10 @@ pub(super) fn posterior(
     let support = encoder.target.encoded_support();
     let chains =
         chains.into_iter().map(|chain| chain.on(&bases, support)).collect::<Checked<_>>()?;
-    let checkpoint = resume.map(|schema::Resume { release, revision, words }| Checkpoint {
+    let checkpoint = resume.map(|schema::Resume { release, revision, bytes }| Checkpoint {
         release,
         revision,
-        words: words.into_owned(),
+        bytes,
     });
     let posterior = Posterior::new(model.into_owned(), encoder, report.into(), chains);
     Ok(posterior.with(pool, checkpoint))
@@ -182,14 +185,15 @@ impl<'a> From<&'a Chain> for schema::Chain<'a> {
             History::Sampled(Counts { blow_ups, rejections, trajectories }) => {
                 schema::History::Sampled { blow_ups, rejections, trajectories }
             }
-            History::Approximated(ref fitted) => schema::History::Approximated(Borrowed(fitted)),
+            History::Approximated(ref fitted) => schema::History::Approximated(fitted.into()),
             History::Unknown => schema::History::Unknown,
         };
         let draw = |sample: &'a Sample| schema::Draw {
             weight: 0,
             widths: Borrowed(sample.network.widths()),
             lookup_width: sample.network.lookup().map_or(0, Lookup::outputs),
-            weights: Borrowed(&sample.weights),
+            weights: Halves::new(&sample.weights)
+                .map_or(Weights::Single(Borrowed(&sample.weights)), Weights::Half),
             law: sample.law.into(),
             log_likelihood: Decimal(sample.log_likelihood),
             probes: Borrowed(&sample.probes),
@@ -223,14 +227,19 @@ impl schema::Chain<'_> {
             schema::History::Sampled { blow_ups, rejections, trajectories } => {
                 History::Sampled(Counts { blow_ups, rejections, trajectories })
             }
-            schema::History::Approximated(fitted) => History::Approximated(fitted.into_owned()),
+            schema::History::Approximated(fitted) => History::Approximated(
+                fitted.approximation().map_err(|fault| format!("in chain {number}, {fault}"))?,
+            ),
             schema::History::Unknown => History::Unknown,
         };
         let sample = |(index, draw): (usize, schema::Draw)| {
             let place = |error| format!("in chain {number}, draw {index}, {error}");
             Ok(Sample {
-                network: network(&draw, bases).map_err(place)?,
-                weights: draw.weights.into_owned(),
+                network: network(&draw, bases).map_err(|error| place(error.to_string()))?,
+                weights: match draw.weights {
+                    Weights::Single(weights) => weights.into_owned(),
+                    Weights::Half(halves) => halves.weights().map_err(place)?,
+                },
                 law: draw.law.on(support),
                 log_likelihood: draw.log_likelihood.0,
                 probes: draw.probes.into_owned(),

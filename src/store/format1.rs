@@ -131,7 +131,7 @@ enum NoiseLaw {
 pub(super) fn migrate(
     pooled: &[(usize, usize)],
     Record { model, origin, settings, candidates, chains }: Record,
-) -> Checked<(schema::Predictor<'static>, Option<schema::Resume<'static>>)> {
+) -> Checked<(schema::Predictor<'static>, Option<schema::Resume>)> {
     if candidates == 0 || !pooled.is_sorted_by(|a, b| a < b) {
         return Err("the pool is invalid".into());
     }
@@ -157,7 +157,7 @@ pub(super) fn migrate(
     };
     // A run that 0.1.0 could continue says so when it is asked to.
     let sampled = chains.iter().any(|chain| matches!(chain.state, State::Sampling(_)));
-    let resume = schema::Resume { release: [0, 1, 0], revision: 0, words: Owned(Vec::new()) };
+    let resume = schema::Resume { release: [0, 1, 0], revision: 0, bytes: Vec::new() };
 
     let mut chains: Vec<_> = chains.into_iter().map(|chain| chain.migrate(candidates)).collect();
     for &(chain, draw) in pooled {
@@ -199,7 +199,7 @@ impl Chain {
             State::Sampling(Sampling { blow_ups, rejections, trajectories, .. }) => {
                 schema::History::Sampled { blow_ups, rejections, trajectories }
             }
-            State::Variational(fitted) => schema::History::Approximated(Owned(fitted)),
+            State::Variational(fitted) => schema::History::Approximated((&fitted).into()),
             State::Unstarted | State::Closed => schema::History::Unknown,
         };
         let draw = |Sample { widths, weights, noise, log_likelihood, probes }| schema::Draw {
@@ -207,7 +207,7 @@ impl Chain {
             lookup_width: 0,
             probes: Owned(noise.probes(&probes, widths.last() == Some(&2))),
             widths: Owned(widths),
-            weights: Owned(weights),
+            weights: schema::Weights::Single(Owned(weights)),
             law: noise.migrate(),
             log_likelihood,
         };

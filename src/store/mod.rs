@@ -4,7 +4,9 @@
 //! released, a format is fixed: any change needs a new number, and a migration from the last.
 
 mod convert;
+mod factors;
 mod format1;
+mod halves;
 mod schema;
 mod validate;
 
@@ -53,7 +55,7 @@ type Checked<T = ()> = Result<T, String>;
 
 enum File {
     One(Vec<(usize, usize)>, format1::Record),
-    Two(Predictor<'static>, Option<Resume<'static>>),
+    Two(Predictor<'static>, Option<Resume>),
 }
 
 #[derive(Deserialize)]

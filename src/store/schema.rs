@@ -7,9 +7,10 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 
+use super::factors::Factors;
+use super::halves::Halves;
 use crate::base::decimal::Decimal;
 use crate::model::Model;
-use crate::posterior::Approximation;
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Predictor<'a> {
@@ -20,10 +21,10 @@ pub(super) struct Predictor<'a> {
 }
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct Resume<'a> {
+pub(super) struct Resume {
     pub release: [u32; 3],
     pub revision: u32,
-    pub words: Cow<'a, [u32]>,
+    pub bytes: Vec<u8>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -89,7 +90,7 @@ pub(super) enum Method {
 pub(super) struct Chain<'a> {
     pub number: usize,
     pub rival: usize,
-    pub history: History<'a>,
+    pub history: History,
     pub held_out: Vec<HeldOut>,
     /// Its awake weights, its log mass over the best constant's, and that constant's log likelihood.
     pub sparsity: Option<(usize, Decimal, Decimal)>,
@@ -101,9 +102,9 @@ pub(super) struct Chain<'a> {
 pub(super) type HeldOut = (f32, [(f32, f32, bool); 3], f32);
 
 #[derive(Serialize, Deserialize)]
-pub(super) enum History<'a> {
+pub(super) enum History {
     Sampled { blow_ups: usize, rejections: usize, trajectories: usize },
-    Approximated(Cow<'a, Approximation>),
+    Approximated(Factors),
     Unknown,
 }
 
@@ -114,11 +115,17 @@ pub(super) struct Draw<'a> {
     pub widths: Cow<'a, [usize]>,
     /// The units that the look-up layer feeds, or 0 if the encoder has no basis.
     pub lookup_width: usize,
-    pub weights: Cow<'a, [f32]>,
+    pub weights: Weights<'a>,
     pub law: Law,
     pub log_likelihood: Decimal,
     /// The target's mean at up to 32 training rows, and then its standard deviation.
     pub probes: Cow<'a, [f32]>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) enum Weights<'a> {
+    Single(Cow<'a, [f32]>),
+    Half(Halves),
 }
 
 #[derive(Serialize, Deserialize)]

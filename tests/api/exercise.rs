@@ -68,6 +68,15 @@ fn call_each_method(posterior: &Posterior, x: &[f64], errors: Errors) {
         assert!(chances.iter().all(|chance| (0.0..=1.0).contains(chance)), "{chances:?}");
     }
     errors.check_numbers(thinned.relevance(x));
+    if let Some(mut predictor) = errors.check(posterior.predictor()) {
+        for row in x.chunks(posterior.columns()).take(2) {
+            let (summary, mut gradient) = (predictor.summary(row, 0.9), vec![0.0; row.len()]);
+            errors.check_numbers(
+                summary.map(|own| vec![own.mean, own.credible.low, own.predictive.high]),
+            );
+            errors.check_numbers(predictor.gradient(row, &mut gradient).map(|_| gradient));
+        }
+    }
     if let Some(mut draw) = errors.check(posterior.draw(0)) {
         let row = x.get(..posterior.columns()).unwrap_or(x);
         errors.check_numbers(draw.value(row).map(|value| vec![value]));

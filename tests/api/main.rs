@@ -10,6 +10,7 @@ mod fixture;
 mod law;
 mod memory;
 mod prediction;
+mod predictor;
 mod reproducibility;
 mod settings;
 mod storage;

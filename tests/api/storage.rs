@@ -137,10 +137,19 @@ fn an_inconsistent_file_is_an_error_with_the_place() {
         ),
         (
             "/predictor/chains/0/draws/1/weights",
-            json!([1.0]),
+            json!({ "Single": [1.0] }),
             "chain 0, draw 1, the number of weights",
         ),
-        ("/predictor/chains/0/draws/1/weights/0", json!(1e39), "chain 0, draw 1, a weight"),
+        (
+            "/predictor/chains/0/draws/1/weights",
+            json!({ "Single": vec![1e39; posterior.draw(1).unwrap().weights().len()] }),
+            "chain 0, draw 1, a weight",
+        ),
+        (
+            "/predictor/chains/0/draws/1/weights",
+            json!({ "Half": { "fractions": [0], "least": 0, "codes": [15], "others": [] } }),
+            "chain 0, draw 1, the weights do not have one exponent each",
+        ),
     ] {
         assert_refused(edited(&posterior, pointer, |slot| *slot = value), &["damaged", fault]);
     }
@@ -183,13 +192,13 @@ fn a_table_damaged_in_any_field_is_refused_or_harmless() {
 }
 
 #[test]
-fn a_checkpoint_damaged_in_any_word_is_refused_or_harmless() -> Result<(), Error> {
+fn a_checkpoint_damaged_in_any_byte_is_refused_or_harmless() -> Result<(), Error> {
     let (rows, sibling) = (Rows::smooth(28), brief_mcmc().first_chain(2).chains(2).draws(2));
     let sibling = Model::default().hidden_layers(&[1]).sample(&rows.data(), &sibling)?;
     let posterior = tiny(&rows);
-    for word in 0..tree(&posterior)["resume"]["words"].as_array().unwrap().len() {
-        for wrong in [0, 3, 0x7f00_0000, 0xff00_0000, u32::MAX] {
-            let pointer = format!("/resume/words/{word}");
+    for byte in 0..tree(&posterior)["resume"]["bytes"].as_array().unwrap().len() {
+        for wrong in [0, 0x7f, 0xff] {
+            let pointer = format!("/resume/bytes/{byte}");
             let damaged = edited(&posterior, &pointer, |slot| *slot = json!(wrong)).unwrap();
             assert_eq!(means(&damaged, &rows.x[..2]), means(&posterior, &rows.x[..2]));
             use_in_every_way(&damaged, &rows, &sibling);

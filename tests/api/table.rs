@@ -43,7 +43,7 @@ pub fn one_draw_of_a_table() -> (Posterior, Vec<f64>) {
 }
 
 static ROWS: LazyLock<Rows> = LazyLock::new(|| mixed(180));
-static FIT: LazyLock<Posterior> = LazyLock::new(|| {
+pub static FIT: LazyLock<Posterior> = LazyLock::new(|| {
     let columns = columns(&ROWS.x);
     Model::default().sample(&Data::table(&columns, &ROWS.y).unwrap(), &short_mcmc(1)).unwrap()
 });

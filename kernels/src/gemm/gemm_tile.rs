@@ -128,7 +128,7 @@ impl<const TRANSPOSED: bool> GemmBlock<'_, TRANSPOSED> {
                 let gates = &gates[unit..][..U];
                 each!(|u, v, at| {
                     let closed = simd.load(&gates[u].0[at..]).lt(NEGLIGIBLE);
-                    closed.select(0.0, sums[u][v].flush()).store(&mut out[u].0[at..])
+                    closed.clear(sums[u][v].flush()).store(&mut out[u].0[at..])
                 });
             }
         }

@@ -33,15 +33,6 @@ pub(crate) fn strips_for(rows: usize, units: usize) -> usize {
     rows.div_ceil(STRIP) * (units + 1)
 }
 
-/// The first `len` items of scratch memory, which grows on first use and never shrinks.
-#[inline]
-pub(crate) fn grown<T: Clone>(scratch: &mut Vec<T>, len: usize, fill: T) -> &mut [T] {
-    if scratch.len() < len {
-        scratch.resize(len, fill);
-    }
-    &mut scratch[..len]
-}
-
 /// Expands to `$body` with the sides of a square, cut to the rows and units that are left. A whole
 /// square gets a copy of its own, free of conditions.
 macro_rules! for_square {
@@ -94,7 +85,7 @@ impl<'a> Panel<'a> {
 
     /// Copies some rows to the start of a row-major matrix, one value at a time.
     #[inline]
-    pub fn read_rows(self, rows: Range<usize>, matrix: &mut [f32]) {
+    fn read_rows(self, rows: Range<usize>, matrix: &mut [f32]) {
         for (row, to) in rows.zip(matrix.chunks_mut(self.units)) {
             for (value, strip) in to.iter_mut().zip(&self.group(row / STRIP)[1..]) {
                 *value = strip.0[row % STRIP];
@@ -105,7 +96,10 @@ impl<'a> Panel<'a> {
     /// Copies the rows from `first` on to a row-major matrix. Only whole groups go by vectors.
     #[cfg_attr(not(unoptimised), inline(always))]
     pub fn to_rows_from<S: Isa>(self, simd: S, first: usize, matrix: &mut [f32]) {
-        let aligned = first.next_multiple_of(STRIP).min(self.rows);
+        let aligned = first.next_multiple_of(STRIP);
+        if self.rows <= aligned + S::LANES / 4 {
+            return self.read_rows(first..self.rows, matrix);
+        }
         self.read_rows(first..aligned, matrix);
         let strips = &self.strips[strips_for(aligned, self.units)..];
         Panel { strips, rows: self.rows - aligned, ..self }
@@ -114,7 +108,7 @@ impl<'a> Panel<'a> {
 
     /// Copies the panel to a row-major matrix.
     #[cfg_attr(not(unoptimised), inline(always))]
-    pub fn to_rows<S: Isa>(self, simd: S, matrix: &mut [f32]) {
+    fn to_rows<S: Isa>(self, simd: S, matrix: &mut [f32]) {
         for row in (0..self.rows).step_by(S::LANES) {
             let strips = &self.group(row / STRIP)[1..];
             for unit in (0..self.units).step_by(S::LANES) {

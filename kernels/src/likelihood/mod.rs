@@ -9,7 +9,7 @@ mod mixture;
 mod observations;
 mod two_piece_student;
 
-pub use logistic::{LogisticMixture, MixtureFit, Support};
+pub use logistic::{LogisticMixture, LogisticMixtures, MixtureFit, Support};
 pub use loss::Loss;
 pub use mixture::Tail;
 pub use observations::Observations;

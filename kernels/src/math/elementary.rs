@@ -34,13 +34,13 @@ impl<S: Simd> Lanes<S> {
     /// Zero in place of magnitudes below [`NEGLIGIBLE`].
     #[cfg_attr(not(unoptimised), inline(always))]
     pub fn flush(self) -> Self {
-        self.abs().lt(NEGLIGIBLE).select(0.0, self)
+        self.abs().lt(NEGLIGIBLE).clear(self)
     }
 
     /// Zero in place of values below [`NEGLIGIBLE`]. NaN stays.
     #[cfg_attr(not(unoptimised), inline(always))]
     pub fn relu(self) -> Self {
-        self.lt(NEGLIGIBLE).select(0.0, self)
+        self.lt(NEGLIGIBLE).clear(self)
     }
 
     /// The nearest integer, for magnitudes below 2²².
@@ -110,7 +110,7 @@ impl<S: Simd> Lanes<S> {
     /// [`exp`](Self::exp) for x ≤ 87, but 0 below `least`, which is at least −87.
     #[cfg_attr(not(unoptimised), inline(always))]
     pub fn exp_from(self, least: f32) -> Self {
-        self.lt(least).select(0.0, self.exp_in_range())
+        self.lt(least).clear(self.exp_in_range())
     }
 
     /// eˣ − 1, within 3e-7, for |x| ≤ 87.

@@ -8,6 +8,7 @@
 
 use std::ops::Range;
 
+use super::cost::Pass;
 use super::lookup::Attached;
 use super::table::Table;
 use super::workspace::Workspace;
@@ -76,20 +77,19 @@ impl Network {
         if let Some(gradient) = &gradients.weights {
             check_length("gradient", gradient.len(), self.weights)?;
         }
+        let count = rows.iter().map(Range::len).fold(0, usize::saturating_add);
         if let Some(gradient) = &gradients.inputs {
-            let count = rows.iter().map(Range::len).fold(0, usize::saturating_add);
             let expected = count.saturating_mul(self.inputs());
             check_length("the input gradient", gradient.len(), expected)?;
         }
-        match rows {
-            [rows] if self.are_few(rows.len()) => {
-                self.backpropagate_few(workspace, weights, (table, rows.clone()), loss, gradients)
-            }
-            _ => self.backpropagate_panels(workspace, weights, (table, rows), loss, gradients),
+        if self.prefers_rows(workspace.backend, count, Pass::Backward) {
+            self.backpropagate_rows(workspace, weights, (table, rows), loss, gradients)
+        } else {
+            self.backpropagate_panels(workspace, weights, (table, rows), loss, gradients)
         }
     }
 
-    fn backpropagate_panels(
+    pub(super) fn backpropagate_panels(
         &self,
         workspace: &mut Workspace,
         weights: &[f32],

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::cost::Pass;
 use super::lookup::Attached;
 use super::table::Table;
 use super::workspace::Workspace;
@@ -28,10 +29,21 @@ impl Network {
         table.check(self, &rows)?;
         check_length("weights", weights.len(), self.weights)?;
         check_length("outputs", outputs.len(), rows.len().saturating_mul(self.outputs()))?;
-        if self.are_few(rows.len()) {
-            self.predict_few(workspace, weights, (table, rows), outputs);
-            return Ok(());
+        if self.prefers_rows(workspace.backend, rows.len(), Pass::Forward) {
+            self.predict_rows(workspace, weights, (table, rows), outputs);
+        } else {
+            self.predict_panels(workspace, weights, (table, rows), outputs);
         }
+        Ok(())
+    }
+
+    pub(super) fn predict_panels(
+        &self,
+        workspace: &mut Workspace,
+        weights: &[f32],
+        (table, rows): (&Table, Range<usize>),
+        outputs: &mut [f32],
+    ) {
         // While the weights fit in the L2 cache, one group at a time keeps activations in L1. A
         // look-up needs more rows than that to reuse the lines that it brings there.
         let groups = if self.weights < 100_000 && self.lookup.is_none() { 1 } else { 4 };
@@ -65,7 +77,6 @@ impl Network {
                 }
             }
         });
-        Ok(())
     }
 
     pub(super) fn lines(&self) -> usize {

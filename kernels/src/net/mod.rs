@@ -2,16 +2,19 @@
 
 mod backward;
 mod batch;
-mod few_rows;
+mod cost;
+mod ensemble;
 mod forward;
 mod layer;
 mod lookup;
 mod prune;
+mod row_major;
 mod table;
 mod workspace;
 
 pub use backward::Gradients;
 pub use batch::Batch;
+pub use ensemble::Ensemble;
 pub use prune::Pruned;
 pub use table::Table;
 pub use workspace::Workspace;

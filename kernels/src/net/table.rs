@@ -114,11 +114,6 @@ impl Table {
         check_range("the end row", rows.end as f64, rows.end <= self.rows, "inside the table")
     }
 
-    /// Copies some rows to the start of a row-major matrix.
-    pub(super) fn read_rows(&self, rows: Range<usize>, to: &mut [f32]) {
-        self.panel(0, self.rows).read_rows(rows, to);
-    }
-
     /// Cuts `rows` into blocks of at most `groups` groups. A block's panel starts on a group, so it
     /// may hold some rows before the wanted ones, which come with it.
     #[inline(always)]

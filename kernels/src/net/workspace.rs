@@ -1,8 +1,8 @@
 //! Scratch memory.
 
-use super::lookup;
+use super::{ensemble, lookup};
 use crate::backend::Backend;
-use crate::gemm::{Line, Strip, few_rows};
+use crate::gemm::{Line, Strip, row_major};
 
 /// A backend, and the scratch memory that layers and networks run in.
 ///
@@ -14,8 +14,9 @@ pub struct Workspace {
     pub(super) lines: Vec<Line>,
     pub(super) strips: Vec<Strip>,
     pub(super) values: Vec<f32>,
-    pub(super) few: few_rows::Scratch,
+    pub(super) row_major: row_major::Scratch,
     pub(super) lookup: lookup::Scratch,
+    pub(super) ensemble: ensemble::Scratch,
 }
 
 impl Workspace {

@@ -48,19 +48,30 @@ impl Basis {
     /// The value and the slope of one line's function. At a knot, the slope is that to its right.
     /// Both are 0 past the last line.
     pub fn at(self, line: usize, position: f32) -> (f32, f32) {
-        let position = f64::from(position);
+        let mut found = (0.0, 0.0);
+        self.for_each_at(position, |own, at| found = if own == line { at } else { found });
+        found
+    }
+
+    /// Calls `visit` with each line whose function is not zero just above `position`, and what
+    /// [`at`](Basis::at) gives for it.
+    pub(crate) fn for_each_at(self, position: f32, mut visit: impl FnMut(usize, (f32, f32))) {
+        let (position, below) = (f64::from(position), position as usize);
         match self {
-            Basis::OneHot(lines) if line < lines && position == line as f64 => (1.0, 0.0),
-            Basis::Hats(lines) if line < lines => {
-                let hat = Hat::of_line(lines, line);
-                let [lo, mid, hi] = [hat.lo, hat.mid(), hat.hi].map(|knot| knot as f64);
-                if !(lo..hi).contains(&position) {
-                    return (0.0, 0.0);
-                }
-                let foot = if position < mid { lo } else { hi };
-                (((position - foot) / (mid - foot)) as f32, (mid - foot).recip() as f32)
+            Basis::OneHot(lines) if below < lines && position == below as f64 => {
+                visit(below, (1.0, 0.0))
             }
-            _ => (0.0, 0.0),
+            Basis::Hats(lines) if position >= 0.0 && below <= lines => {
+                let mut hat = Hat::widest(lines);
+                while hat.exists() {
+                    let half = usize::from(below >= hat.mid());
+                    let (mid, foot) = (hat.mid() as f64, [hat.lo, hat.hi][half] as f64);
+                    let at = [(position - foot) / (mid - foot), (mid - foot).recip()];
+                    visit(hat.mid() - 1, (at[0] as f32, at[1] as f32));
+                    hat = hat.halves()[half];
+                }
+            }
+            _ => {}
         }
     }
 }

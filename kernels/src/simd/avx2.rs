@@ -23,6 +23,12 @@ impl Avx2 {
     }
 }
 
+/// Writes `values`, unless `to` is too short for them.
+#[inline(always)]
+fn store_all<const N: usize>(values: [f32; N], to: &mut [f32]) -> Option<()> {
+    to.first_chunk_mut().map(|to| *to = values)
+}
+
 impl Isa for Avx2 {
     // 12 sums, 2 inputs and a weight take 15 registers.
     const TILE_UNITS: usize = 6;
@@ -41,6 +47,7 @@ impl Isa for Avx2 {
     }
 
     intrinsics! {
+        mask_bits(mask: __m256) -> u32 = _mm256_movemask_ps(mask) as u32;
         zip(a: __m256, b: __m256) -> [__m256; 2] = {
             let (low, high) = (_mm256_unpacklo_ps(a, b), _mm256_unpackhi_ps(a, b));
             [_mm256_permute2f128_ps::<0x20>(low, high), _mm256_permute2f128_ps::<0x31>(low, high)]
@@ -78,10 +85,18 @@ impl Simd for Avx2 {
         unsafe { _mm256_storeu_ps(to[..8].as_mut_ptr(), a) }
     }
 
+    /// In pieces of 4, 2 and 1, since a masked store takes 12 cycles or more on a Zen 3.
     #[inline(always)]
     fn write_some(self, a: __m256, to: &mut [f32]) {
-        // SAFETY: the mask covers only lanes inside the slice, and `self` proves the features.
-        unsafe { _mm256_maskstore_ps(to.as_mut_ptr(), self.first_lanes(to.len()), a) }
+        if to.len() >= 8 {
+            return self.write(a, to);
+        }
+        let [low, high]: [[f32; 4]; 2] = cast(a);
+        let (four, to) = to.split_at_mut(to.len() & 4);
+        let [low, high]: [[f32; 2]; 2] = cast(store_all(low, four).map_or(low, |()| high));
+        let (two, to) = to.split_at_mut(to.len() & 2);
+        let [last, _] = store_all(low, two).map_or(low, |()| high);
+        store_all([last], to);
     }
 
     intrinsics! {
@@ -94,6 +109,9 @@ impl Simd for Avx2 {
         sqrt(a: __m256) -> __m256 = _mm256_sqrt_ps(a);
         less(a: __m256, b: __m256) -> __m256 = _mm256_cmp_ps::<_CMP_LT_OQ>(a, b);
         select(mask: __m256, yes: __m256, no: __m256) -> __m256 = _mm256_blendv_ps(no, yes, mask);
+        clear(mask: __m256, a: __m256) -> __m256 = _mm256_andnot_ps(mask, a);
+        min(a: __m256, b: __m256) -> __m256 = _mm256_min_ps(a, b);
+        max(a: __m256, b: __m256) -> __m256 = _mm256_max_ps(a, b);
 
         and_words(a: __m256, b: __m256) -> __m256 = _mm256_and_ps(a, b);
         or_words(a: __m256, b: __m256) -> __m256 = _mm256_or_ps(a, b);

@@ -42,6 +42,11 @@ impl Isa for Avx512 {
         unsafe { enabled(kernel) }
     }
 
+    #[inline(always)]
+    fn mask_bits(self, mask: __mmask16) -> u32 {
+        mask.into()
+    }
+
     intrinsics! {
         zip(a: __m512, b: __m512) -> [__m512; 2] = {
             let low = _mm512_setr_epi32(0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23);
@@ -98,6 +103,9 @@ impl Simd for Avx512 {
         less(a: __m512, b: __m512) -> __mmask16 = _mm512_cmp_ps_mask::<_CMP_LT_OQ>(a, b);
         select(mask: __mmask16, yes: __m512, no: __m512) -> __m512 =
             _mm512_mask_blend_ps(mask, no, yes);
+        clear(mask: __mmask16, a: __m512) -> __m512 = _mm512_maskz_mov_ps(!mask, a);
+        min(a: __m512, b: __m512) -> __m512 = _mm512_min_ps(a, b);
+        max(a: __m512, b: __m512) -> __m512 = _mm512_max_ps(a, b);
 
         and_words(a: __m512, b: __m512) -> __m512 = _mm512_and_ps(a, b);
         or_words(a: __m512, b: __m512) -> __m512 = _mm512_or_ps(a, b);

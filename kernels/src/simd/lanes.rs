@@ -5,7 +5,7 @@
 
 use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Neg, Shl, Shr, Sub};
 
-use super::Simd;
+use super::{Isa, Simd};
 
 const SIGN: u32 = 1 << 31;
 
@@ -48,6 +48,21 @@ impl<S: Simd> Mask<S> {
     pub fn select(self, yes: impl Operand<S>, no: impl Operand<S>) -> Lanes<S> {
         let Mask(simd, mask) = self;
         Lanes::new(simd, simd.select(mask, yes.raw(simd), no.raw(simd)))
+    }
+
+    /// `select(0.0, value)`, in one instruction.
+    #[cfg_attr(not(unoptimised), inline(always))]
+    pub fn clear(self, value: impl Operand<S>) -> Lanes<S> {
+        let Mask(simd, mask) = self;
+        Lanes::new(simd, simd.clear(mask, value.raw(simd)))
+    }
+}
+
+impl<S: Isa> Mask<S> {
+    /// Bit k is set if it holds in lane k.
+    #[cfg_attr(not(unoptimised), inline(always))]
+    pub fn bits(self) -> u32 {
+        self.0.mask_bits(self.1)
     }
 }
 
@@ -96,13 +111,13 @@ impl<S: Simd> Lanes<S> {
     /// The minimum, except that a NaN in `self` stays, on every backend.
     #[cfg_attr(not(unoptimised), inline(always))]
     pub fn at_most(self, limit: impl Operand<S>) -> Self {
-        self.gt(limit).select(limit, self)
+        Lanes::new(self.simd, self.simd.min(limit.raw(self.simd), self.raw))
     }
 
     /// The maximum, except that a NaN in `self` stays, on every backend.
     #[cfg_attr(not(unoptimised), inline(always))]
     pub fn at_least(self, limit: impl Operand<S>) -> Self {
-        self.lt(limit).select(limit, self)
+        Lanes::new(self.simd, self.simd.max(limit.raw(self.simd), self.raw))
     }
 
     /// Clamps to `[-limit, limit]`.

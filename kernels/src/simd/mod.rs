@@ -39,6 +39,8 @@ pub(crate) trait Isa: Simd {
     /// A product tile keeps `TILE_UNITS × TILE_VECTORS` sums in registers.
     const TILE_UNITS: usize;
     const TILE_VECTORS: usize;
+    /// The time to load a vector, in multiply-adds.
+    const LOAD_COST: usize = 1;
     /// A weight-gradient tile keeps `DOT_UNITS × 4` sums in registers.
     const DOT_UNITS: usize;
 
@@ -47,6 +49,9 @@ pub(crate) trait Isa: Simd {
 
     /// Interleaves lanes: `[a0, b0, a1, b1, …]`, cut into two vectors.
     fn zip(self, a: Self::Raw, b: Self::Raw) -> [Self::Raw; 2];
+
+    /// Bit k is set if `mask` holds in lane k.
+    fn mask_bits(self, mask: Self::Mask) -> u32;
 
     /// Hints that `values[index]` will soon be read. Any index will do.
     #[inline(always)]
@@ -80,6 +85,12 @@ pub(crate) trait Simd: Copy {
     /// `a < b`, which is false for NaN.
     fn less(self, a: Self::Raw, b: Self::Raw) -> Self::Mask;
     fn select(self, mask: Self::Mask, yes: Self::Raw, no: Self::Raw) -> Self::Raw;
+    /// Zero where `mask` holds, and `a` elsewhere.
+    fn clear(self, mask: Self::Mask, a: Self::Raw) -> Self::Raw;
+    /// `a` where `a < b`, and otherwise `b`: so `b` if either is NaN.
+    fn min(self, a: Self::Raw, b: Self::Raw) -> Self::Raw;
+    /// `a` where `a > b`, and otherwise `b`.
+    fn max(self, a: Self::Raw, b: Self::Raw) -> Self::Raw;
 
     fn and_words(self, a: Self::Raw, b: Self::Raw) -> Self::Raw;
     fn xor_words(self, a: Self::Raw, b: Self::Raw) -> Self::Raw;

@@ -31,12 +31,18 @@ impl Isa for Portable {
     // NEON has 32 registers, like AVX-512. SSE2 has 16, and without FMA each product needs one.
     const TILE_UNITS: usize = if NEON { 6 } else { 2 };
     const TILE_VECTORS: usize = 4;
+    const LOAD_COST: usize = if NEON { 2 } else { 1 };
     const DOT_UNITS: usize = if NEON { 6 } else { 2 };
 
     // Out of line like the other backends' boundaries, so that unoptimised frames stay small.
     #[inline]
     fn enable<R>(self, kernel: impl FnOnce() -> R) -> R {
         kernel()
+    }
+
+    #[inline(always)]
+    fn mask_bits(self, mask: f32x4) -> u32 {
+        mask.to_bitmask()
     }
 
     #[inline(always)]
@@ -78,6 +84,9 @@ impl Simd for Portable {
         sqrt(a: f32x4) = a.sqrt();
         less(a: f32x4, b: f32x4) = a.simd_lt(b);
         select(mask: f32x4, yes: f32x4, no: f32x4) = mask.select(yes, no);
+        clear(mask: f32x4, a: f32x4) = !mask & a;
+        min(a: f32x4, b: f32x4) = a.simd_lt(b).select(a, b);
+        max(a: f32x4, b: f32x4) = b.simd_lt(a).select(a, b);
 
         and_words(a: f32x4, b: f32x4) = a & b;
         or_words(a: f32x4, b: f32x4) = a | b;

@@ -1,5 +1,6 @@
 //! The one list of instruction sets.
 
+use super::Simd;
 use super::portable::Portable;
 #[cfg(target_arch = "x86_64")]
 use super::{avx2::Avx2, avx512::Avx512};
@@ -28,6 +29,17 @@ impl Token {
             Some(Token::PORTABLE),
         ];
         tokens.into_iter().flatten()
+    }
+
+    #[inline(always)]
+    pub fn lanes(self) -> u32 {
+        match self {
+            Token::Portable(_) => Portable::LANES as u32,
+            #[cfg(target_arch = "x86_64")]
+            Token::Avx2(_) => Avx2::LANES as u32,
+            #[cfg(target_arch = "x86_64")]
+            Token::Avx512(_) => Avx512::LANES as u32,
+        }
     }
 
     #[inline(always)]

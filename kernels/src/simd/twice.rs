@@ -58,6 +58,8 @@ impl<S: Simd> Simd for Twice<S> {
         div(a, b);
         mul_add(a, b, c);
         sqrt(a);
+        min(a, b);
+        max(a, b);
         and_words(a, b);
         or_words(a, b);
         xor_words(a, b);
@@ -76,6 +78,11 @@ impl<S: Simd> Simd for Twice<S> {
     #[cfg_attr(not(unoptimised), inline(always))]
     fn select(self, mask: Self::Mask, yes: Self::Raw, no: Self::Raw) -> Self::Raw {
         [self.0.select(mask[0], yes[0], no[0]), self.0.select(mask[1], yes[1], no[1])]
+    }
+
+    #[cfg_attr(not(unoptimised), inline(always))]
+    fn clear(self, mask: Self::Mask, a: Self::Raw) -> Self::Raw {
+        [self.0.clear(mask[0], a[0]), self.0.clear(mask[1], a[1])]
     }
 
     #[cfg_attr(not(unoptimised), inline(always))]

@@ -107,6 +107,17 @@ fn run_everything(backend: Backend, weight: f32) -> Result<(), Error> {
     network.gradient(&mut workspace, &weights, batch, &likelihood, &mut out)?;
     network.predict(&mut workspace, &weights, &table, 0..10, &mut out[..10])?;
     network.predict_row(&mut workspace, &weights, &ones[..5], &mut out[..1])?;
+    let ensemble = Ensemble::new(backend, &[(&network, &weights)])?;
+    ensemble.backpropagate(
+        &mut workspace,
+        &ones[..5],
+        &mut |_, _: &mut [f32]| 0.0,
+        &mut out[..5],
+    )?;
+    let laws = LogisticMixtures::new(&[USUAL; 22])?;
+    laws.means(backend, &weights, &mut out[..22])?;
+    laws.tail(backend, &weights, 1.0, Tail::Upper)?;
+    laws.differentiate_means(backend, &mut weights.clone())?;
 
     let (stream, blend) = (Stream { key: 1, step: 0 }, Blend { velocity: 1.0, force: 1.0 });
     stream.fill(backend, T3, &mut out)?;
@@ -148,8 +159,8 @@ fn every_kernel_fits_a_small_stack() {
 #[test]
 #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 fn only_the_portable_backend_on_x86_rounds_its_products() {
-    let (layer, step) = (Layer::new(1, 1).unwrap(), 1.0 / 4096.0);
-    let (weights, x) = ([-(1.0 + 2.0 * step), 1.0 + step], [1.0 + step; 64]);
+    let (layer, step) = (Layer::new(1, 2).unwrap(), 1.0 / 4096.0);
+    let (weights, x) = ([[-(1.0 + 2.0 * step); 2], [1.0 + step; 2]].concat(), [1.0 + step; 32]);
     for backend in backends() {
         let (workspace, mut y) = (&mut Workspace::new(backend), [f32::NAN; 64]);
         layer.forward(workspace, &weights, &x, Activation::Identity, &mut y).unwrap();

@@ -32,6 +32,11 @@ fn check(inputs: usize, outputs: usize, rows: usize, activation: Activation, mut
     let [weights, before, x, dy] =
         [layer.weights(), layer.weights(), rows * inputs, rows * outputs]
             .map(|len| source.uniform(len, 1.0));
+    // After a ReLU, half the inputs are zero, and products skip them.
+    let [x, dy] = [x, dy].map(|values| match activation {
+        Relu => values.iter().map(|value| value.max(0.0)).collect(),
+        Identity => values,
+    });
     let (w, a, d) = (widen(&weights), widen(&x), widen(&dy));
     let y = reference::forward(layer, &w, &a, activation).unwrap();
     let (mut dweights, dx) = reference::backward(layer, &w, &a, &d, activation).unwrap();
@@ -68,6 +73,46 @@ fn every_edge_of_units_meets_every_edge_of_rows() {
             check(units, other, rows, activation, Source::new(k as u64));
             check(other, units, rows, activation, Source::new(j as u64));
         }
+    }
+}
+
+#[test]
+fn wide_layers_cross_every_cache_block() {
+    for (k, rows) in [1, 3, 4, 7, 13, 270].into_iter().enumerate() {
+        for activation in [Relu, Identity] {
+            check(300, 521, rows, activation, Source::new(k as u64));
+            check(530, 97, rows, activation, Source::new(k as u64));
+        }
+    }
+}
+
+/// The other rows decide whether zeros are skipped.
+#[test]
+fn a_row_has_the_same_bits_among_sparse_rows_and_among_dense_ones() {
+    let (layer, mut source) = (Layer::new(150, 200).unwrap(), Source::new(3));
+    let (weights, dense) = (source.uniform(layer.weights(), 1.0), source.uniform(40 * 150, 1.0));
+    let sparse: Vec<f32> = dense.iter().map(|&x| if x < 0.6 { 0.0 } else { x }).collect();
+    for mut workspace in poisoned_workspaces() {
+        let found = [&sparse[150..], &dense[150..], &[]].map(|others| {
+            let (x, mut y) =
+                ([&sparse[..150], others].concat(), vec![0.0; 200 + others.len() / 150 * 200]);
+            layer.forward(&mut workspace, &weights, &x, Relu, &mut y).unwrap();
+            y[..200].to_vec()
+        });
+        assert!(found[0] == found[1] && found[1] == found[2], "{:?}", workspace.backend());
+    }
+}
+
+#[test]
+fn no_rows_change_nothing() {
+    for layer in [Layer::new(70, 70).unwrap(), Layer::new(3, 1).unwrap()] {
+        let (workspace, weights) = (&mut Workspace::default(), vec![1.0; layer.weights()]);
+        let mut dweights = weights.clone();
+        layer.forward(workspace, &weights, &[], Relu, &mut []).unwrap();
+        layer
+            .backward(workspace, &weights, &[], &[], &mut dweights, Some((&mut [], Relu)))
+            .unwrap();
+        assert_eq!(dweights, weights);
     }
 }
 
@@ -179,7 +224,7 @@ fn ones_multiply_to_the_inner_size_at_any_offset() {
 #[test]
 fn negligible_values_reach_no_product() {
     for mut workspace in poisoned_workspaces() {
-        for (units, rows) in [(1, 1), (19, 1), (1, 70), (19, 70)] {
+        for (units, rows) in [(1, 1), (19, 1), (1, 70), (19, 70), (130, 2), (130, 5), (130, 70)] {
             let layer = Layer::new(units, units).unwrap();
             for (first, second) in [(1e-21, 1e30), (1e-40, 1e30), (1e30, 1e-21), (1e30, 1e-40)] {
                 let mut weights = vec![first; layer.weights()];

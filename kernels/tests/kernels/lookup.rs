@@ -28,7 +28,7 @@ const ODD_POSITIONS: [f32; 12] = [
 ];
 
 /// Sizes around the limit of packing, and counts around a tile and a vector.
-fn lookups(hats: &'static [usize]) -> impl Strategy<Value = Lookup> {
+pub fn lookups(hats: &'static [usize]) -> impl Strategy<Value = Lookup> {
     let basis = prop_oneof![
         select(&[0, 1, 2, 20, 64, 65, 130][..]).prop_map(OneHot),
         select(hats).prop_map(Hats)
@@ -39,7 +39,7 @@ fn lookups(hats: &'static [usize]) -> impl Strategy<Value = Lookup> {
 }
 
 /// Rows of `dense` values and then positions, all multiples of ¼, with some odd positions.
-fn rows(lookup: &Lookup, dense: usize, count: usize, source: &mut Source) -> Vec<f32> {
+pub fn rows(lookup: &Lookup, dense: usize, count: usize, source: &mut Source) -> Vec<f32> {
     let width = dense + lookup.bases().len();
     let [draws, kinds] = [(); 2].map(|()| source.uniform(count * width, 1.0));
     let value = |(index, (draw, kind)): (usize, (f32, f32))| {

@@ -1,6 +1,7 @@
 //! Holds every backend to the `f64` reference, and the reference to independent facts.
 
 mod backend;
+mod ensemble;
 mod layer;
 mod logistic;
 mod lookup;

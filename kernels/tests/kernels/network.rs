@@ -19,11 +19,14 @@ const SKEWED: Likelihood =
 
 /// Fills a workspace with NaN, by running a large network of NaN through it.
 pub fn poison(workspace: &mut Workspace) {
-    let network = Network::new(&[336, 336, 336, 336, 2]).unwrap();
-    let (weights, nans) = (vec![f32::NAN; network.weights()], vec![f32::NAN; 512 * 336]);
+    let dense = Network::new(&[336, 336, 336, 336, 2]).unwrap();
+    // A look-up keeps a network in panels, however wide it is.
+    let in_panels = dense.clone().with_lookup(Lookup::new(&[], 1).unwrap()).unwrap();
+    let (weights, nans) = (vec![f32::NAN; dense.weights()], vec![f32::NAN; 512 * 336]);
     let (table, mut gradient) = (Table::new(&nans, 336).unwrap(), weights.clone());
-    for rows in [0..512, 0..4] {
-        let batch = Batch { table: &table, targets: &nans[..512], rows: &[rows] };
+    for network in [dense, in_panels] {
+        let batch =
+            Batch { table: &table, targets: &nans[..512], rows: slice::from_ref(&(0..512)) };
         let fit = network.gradient(workspace, &weights, batch, &SKEWED, &mut gradient).unwrap();
         assert!(fit.log_likelihood.is_nan());
     }
@@ -171,12 +174,12 @@ fn a_row_predicts_the_same_alone_and_in_any_batch() {
     for mut workspace in poisoned_workspaces() {
         let mut alone = 0.0;
         network.predict_row(&mut workspace, &weights, row, slice::from_mut(&mut alone)).unwrap();
-        let in_batches = [7, 17, 1000].map(|rows| {
+        let in_batches = [6, 7, 17, 1000].map(|rows| {
             let (table, mut all) = (Table::new(&x[..8 * rows], 8).unwrap(), vec![0.0; rows]);
             network.predict(&mut workspace, &weights, &table, 0..rows, &mut all).unwrap();
             all[5]
         });
-        assert_eq!(in_batches, [in_batches[0]; 3]);
+        assert_eq!(in_batches, [in_batches[0]; 4]);
         assert_near(alone, in_batches[0].into(), bound, workspace.backend());
     }
 }

@@ -139,7 +139,8 @@ impl<'a> Sampler<'a> {
             (Phase::Draw { .. }, History::Sampled(total)) => {
                 *total += counts;
                 let law = schedule.family.law(&state.noise);
-                chain.samples.push(self.density.sample(&parameters, law)?);
+                let sample = self.density.sample(&parameters, law)?;
+                self.density.keep(sample, &mut chain.samples)?;
                 if let Some(sparse) = &self.sparse {
                     sparse.record(chain, state, adaptation, self.density.set.model.tempering)?;
                 }

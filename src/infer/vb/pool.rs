@@ -28,13 +28,14 @@ pub(super) fn leaders<'a>(set: &TrainingSet, outcomes: &'a [Outcome]) -> Vec<&'a
 pub(super) fn draw(fit: &Fit, outcome: &Outcome, draws: usize) -> Result<Chain> {
     let Outcome { number, factors, approximation, noise, held_out } = outcome;
     let random = &mut Random::new(fit.run.seed, *number, STAGE + 1);
+    let (mut density, mut chain) = (factors.density(fit.set), Chain::bare(*number, Vec::new()));
+    for sample in samples(&mut density, factors, *noise, draws, random)? {
+        density.keep(sample, &mut chain.samples)?;
+    }
     Ok(Chain {
         history: History::Approximated(approximation.clone()),
         held_out: held_out.clone(),
-        ..Chain::bare(
-            *number,
-            samples(&mut factors.density(fit.set), factors, *noise, draws, random)?,
-        )
+        ..chain
     })
 }
 

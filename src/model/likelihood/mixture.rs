@@ -26,7 +26,7 @@ const MIRROR: f64 = 4e4;
 const MARGIN: f32 = 0.5;
 const NO_SHAPE: [[f32; 2]; 4] = [[0.0; 2]; 4];
 /// The power by which a part's weight falls beyond the span.
-const FADING: f32 = 2.0;
+pub(super) const FADING: f32 = 2.0;
 /// The magnitudes at which each coordinate, and an offset, are cut to suit the kernel.
 const LIMITS: Coordinates = [39.0, 27.0, 27.0, 700.0, 700.0, 20.0, 20.0];
 const FARTHEST: f64 = 1e12;
@@ -136,21 +136,11 @@ impl Mixture {
     ///
     /// No row lies so far out, so the likelihood cannot tell a part there from one a thousand times
     /// further, and yet it would rule the mean. In predictions its weight falls as (span/reach)².
-    fn fades(&self) -> [f32; 2] {
+    pub(super) fn fades(&self) -> [f32; 2] {
         let LogisticMixture { ln_scale, offsets, widths, .. } = self.law;
         [0, 1].map(|k| {
             ((f64::from(self.span) / (offsets[k].abs() + widths[k])).ln() - ln_scale) as f32
         })
-    }
-
-    /// Lowers the logits of the rows at which a part reaches beyond the span.
-    pub(super) fn fade(&self, outputs: &mut [f32], rows: usize) {
-        if outputs.len() == LogisticMixture::OUTPUTS * rows {
-            let (g, later) = outputs[rows..].split_at_mut(rows);
-            for (logits, onset) in later.chunks_mut(rows).step_by(2).zip(self.fades()) {
-                logits.iter_mut().zip(&*g).for_each(|(a, g)| *a -= FADING * (g - onset).max(0.0));
-            }
-        }
     }
 
     /// The gradient in the coordinates, from that in the kernel's settings.
@@ -228,15 +218,7 @@ impl Likelihood for Mixture {
     }
 
     fn differentiate_mean(&self, backend: Backend, outputs: &mut [f32]) -> Result<()> {
-        let g = outputs.get(1).copied();
-        self.fade(outputs, 1);
-        self.law.differentiate_means(backend, outputs, 1)?;
-        if let (Some(g), [_, by_g, by_a1, _, by_a2]) = (g, outputs) {
-            let faded =
-                [*by_a1, *by_a2].into_iter().zip(self.fades()).filter(|(_, onset)| g > *onset);
-            *by_g -= FADING * faded.map(|(slope, _)| slope).sum::<f32>();
-        }
-        Ok(())
+        Ok(self.law.differentiate_means(backend, outputs, 1)?)
     }
 
     fn scale(&self, g: f32) -> f64 {

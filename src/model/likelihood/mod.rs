@@ -5,6 +5,7 @@
 //! the kernels write them: the first of every row, then the second of every row, and so on. The first
 //! is a location, the second moves the log of the scale, and it and any others are *shape outputs*.
 
+mod limits;
 mod mixture;
 mod parameters;
 pub(crate) mod shape;
@@ -17,6 +18,7 @@ use heavytail_kernels::{Backend, Observations, Tail};
 
 use crate::base::Result;
 
+pub(crate) use limits::{Limits, Outputs, Slopes};
 pub(crate) use mixture::Mixture;
 pub(crate) use parameters::{Coordinates, Family, NoiseParameters};
 pub(crate) use student::Student;
@@ -50,21 +52,6 @@ impl Law {
     /// The law without the parts of a mixture that could pass a row off as an outlier.
     pub fn bulk(self) -> Law {
         if let Law::Mixture(mixture) = self { Law::Mixture(mixture.bulk()) } else { self }
-    }
-
-    /// Takes weight from any part of the noise that lies beyond all data.
-    pub fn fade(&self, outputs: &mut [f32], rows: usize) {
-        if let Law::Mixture(mixture) = self {
-            mixture.fade(outputs, rows);
-        }
-    }
-
-    /// Keeps the shape outputs near those that the data gave.
-    pub fn bound_shape(&self, outputs: &mut [f32], rows: usize, target_sd: f64) {
-        for (output, values) in outputs.chunks_mut(rows).enumerate().skip(1) {
-            let [low, high] = self.shape_range(output, target_sd);
-            values.iter_mut().for_each(|value| *value = value.clamp(low, high));
-        }
     }
 }
 
@@ -100,7 +87,7 @@ pub(crate) trait Likelihood {
     /// Writes the target's variance at each row.
     fn variances(&self, backend: Backend, outputs: &[f32], variances: &mut [f32]) -> Result<()>;
 
-    /// Replaces each output of one row, before any fading, by the derivative of the mean in it.
+    /// Replaces each output of one row by the derivative of the mean in it.
     fn differentiate_mean(&self, backend: Backend, outputs: &mut [f32]) -> Result<()>;
 
     /// About the standard deviation of most of the noise, where the second output is `g`.

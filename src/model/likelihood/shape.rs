@@ -8,23 +8,36 @@
 
 use super::Law;
 
-/// The bound c of the log scale, of the shoulder's logit and offset, and of the tail's logit.
-const BOUNDS: [f32; 4] = [4.0, 5.0, 10.0, 5.0];
+/// 1/c² for the log scale, for the shoulder's logit and offset, and for the tail's logit.
+pub(super) const CURVATURES: [f32; 4] = [1.0 / 16.0, 1.0 / 25.0, 1.0 / 100.0, 1.0 / 25.0];
+
+/// A shape output within its bound, and the derivative.
+#[inline(always)]
+pub(super) fn softened(x: f32, curvature: f32) -> (f32, f32) {
+    let near = x.clamp(-1e15, 1e15);
+    let ratio = (1.0 + near * near * curvature).sqrt().recip();
+    (near * ratio, ratio * ratio * ratio)
+}
+
+/// A location on the inner side of a mirror, and the derivative. There is none if `inwards` is 0.
+#[inline(always)]
+pub(super) fn reflected(location: f32, (mirror, inwards): (f32, f32)) -> (f32, f32) {
+    let is_outside = (location - mirror) * inwards < 0.0;
+    if is_outside { (2.0 * mirror - location, -1.0) } else { (location, 1.0) }
+}
 
 /// Bounds the outputs of `rows` rows, and leaves the derivative of each in `slopes`. Only a
 /// mixture has so many outputs, so those of other laws stay as they are.
 pub(crate) fn soften(law: &Law, outputs: &mut [f32], rows: usize, slopes: &mut Vec<f32>) {
     slopes.clear();
     let Law::Mixture(mixture) = law else { return };
-    if rows == 0 || outputs.len() != rows * (1 + BOUNDS.len()) {
+    if rows == 0 || outputs.len() != rows * (1 + CURVATURES.len()) {
         return;
     }
     slopes.resize(outputs.len(), 1.0);
-    if let Some((mirror, inwards)) = mixture.mirror() {
+    if let Some(mirror) = mixture.mirror() {
         for (location, slope) in outputs[..rows].iter_mut().zip(&mut *slopes) {
-            let is_outside = (*location - mirror) * inwards < 0.0;
-            (*location, *slope) =
-                if is_outside { (2.0 * mirror - *location, -1.0) } else { (*location, 1.0) };
+            (*location, *slope) = reflected(*location, mirror);
         }
     }
     if mixture.is_bulk() {
@@ -32,12 +45,9 @@ pub(crate) fn soften(law: &Law, outputs: &mut [f32], rows: usize, slopes: &mut V
         return slopes[rows..].fill(0.0);
     }
     let shapes = outputs.chunks_mut(rows).zip(slopes.chunks_mut(rows)).skip(1);
-    for ((values, slopes), bound) in shapes.zip(BOUNDS) {
-        let curvature = (bound * bound).recip();
+    for ((values, slopes), curvature) in shapes.zip(CURVATURES) {
         for (x, slope) in values.iter_mut().zip(slopes) {
-            let near = x.clamp(-1e15, 1e15);
-            let ratio = (1.0 + near * near * curvature).sqrt().recip();
-            (*x, *slope) = (near * ratio, ratio * ratio * ratio);
+            (*x, *slope) = softened(*x, curvature);
         }
     }
 }

@@ -7,7 +7,7 @@ use heavytail_kernels::{Backend, Table, Workspace};
 use super::Interval;
 use crate::base::Result;
 use crate::encode::{Target, View};
-use crate::posterior::{Posterior, Sample};
+use crate::posterior::{Posterior, Sample, quantile};
 
 /// Rows gathered from each draw at a time: one cache line.
 const GATHERED: usize = 16;
@@ -45,7 +45,6 @@ impl<'a> Block<'a> {
         self.outputs.resize(units * rows.len(), 0.0);
         self.means.resize(self.posterior.draws() * rows.len(), 0.0);
         let (mut rest, readout) = (&mut self.outputs[..], self.posterior.readout());
-        let mut scratch = Vec::new();
         let draws = self.posterior.samples().zip(self.means.chunks_mut(rows.len()));
         for (index, (Sample { network, weights, law, .. }, means)) in draws.enumerate() {
             let mut view = self.posterior.view(index);
@@ -57,7 +56,7 @@ impl<'a> Block<'a> {
             let outputs;
             (outputs, rest) = rest.split_at_mut(network.outputs() * x.rows);
             network.predict(&mut self.workspace, weights, &tables[place].1, 0..x.rows, outputs)?;
-            readout.means(self.workspace.backend(), law, outputs, means, &mut scratch)?;
+            readout.means(self.workspace.backend(), law, outputs, means)?;
         }
         self.rows = rows;
         Ok(())
@@ -115,17 +114,9 @@ impl<'a> Block<'a> {
         })
     }
 
-    /// Quantiles of the draws, interpolated between order statistics.
     pub fn credible_quantiles<const N: usize>(&self, probabilities: [f64; N]) -> Vec<[f64; N]> {
         self.map_rows(|values| {
-            probabilities.map(|probability| {
-                let rank = probability * (values.len() - 1) as f64;
-                let (_, &mut below, above) =
-                    values.select_nth_unstable_by(rank as usize, f32::total_cmp);
-                let above = above.iter().copied().reduce(f32::min).unwrap_or(below);
-                self.target()
-                    .decode_mean(f64::from(below) + rank.fract() * f64::from(above - below))
-            })
+            probabilities.map(|own| self.target().decode_mean(quantile::of_draws(values, own)))
         })
     }
 

@@ -8,6 +8,7 @@ use super::Interval;
 use super::block::Block;
 use crate::base::{Random, Result};
 use crate::model::likelihood::Component;
+use crate::posterior::quantile::{self, Search};
 
 /// Beyond any latent value, and finite in units of the least noise.
 const FAR: f64 = 1e20;
@@ -41,7 +42,7 @@ impl Block<'_> {
     }
 
     /// The latent value's probability beyond each of `at`, and its density there.
-    pub fn tails(&self, tail: Tail, at: &[f32]) -> Result<[Vec<f64>; 2]> {
+    fn tails(&self, tail: Tail, at: &[f32]) -> Result<[Vec<f64>; 2]> {
         let (mut masses, mut densities) = (vec![0.0; at.len()], vec![0.0; at.len()]);
         for (component, outputs) in self.posterior.components()?.iter().zip(self.outputs()) {
             component.add_tail(self.backend(), outputs, at, tail, [&mut masses, &mut densities])?;
@@ -60,6 +61,27 @@ impl Block<'_> {
         let end = |tail| self.tail_points(tail, &vec![(1.0 - level) / 2.0; self.rows.len()]);
         let ends = end(Tail::Lower)?.into_iter().zip(end(Tail::Upper)?);
         Ok(ends.map(|(low, high)| Interval { low, high: high.max(low) }).collect())
+    }
+
+    /// For each row, the observation beyond which `tail` has the probability in `goals`.
+    fn tail_points(&self, tail: Tail, goals: &[f64]) -> Result<Vec<f64>> {
+        let draws: Vec<_> = self.posterior.samples().zip(self.outputs()).collect();
+        let start = |(row, &goal): (usize, &f64)| {
+            let rough = quantile::rough_moments(self.target(), draws.len(), |draw| {
+                let (sample, outputs) = draws[draw];
+                (outputs[row], sample.law.scale(*outputs.get(goals.len() + row).unwrap_or(&0.0)))
+            });
+            Search::new(tail, goal, rough)
+        };
+        let mut searches: Vec<Search> = goals.iter().enumerate().map(start).collect();
+        while !searches.iter().all(Search::is_done) {
+            let at: Vec<f32> = searches.iter().map(Search::at).collect();
+            let [masses, densities] = self.tails(tail, &at)?;
+            for (row, search) in searches.iter_mut().enumerate().filter(|(_, own)| !own.is_done()) {
+                search.update([masses[row], densities[row]]);
+            }
+        }
+        Ok(searches.iter().map(|search| self.target().decode_latent(search.at().into())).collect())
     }
 
     /// The quantile at a random probability, which depends only on the seed and the row's number.

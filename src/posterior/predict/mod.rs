@@ -2,11 +2,11 @@
 
 mod block;
 mod law;
-mod quantile;
 
 use heavytail_kernels::Backend;
 
 use super::Posterior;
+use super::quantile::check_probability;
 use crate::base::{Error, Result, check_range, parallel};
 use crate::data::{Real, Values};
 use crate::encode::View;
@@ -34,7 +34,7 @@ impl Interval {
     }
 }
 
-/// What [`Prediction::summary`] finds for one row.
+/// What [`Prediction::summary`] or [`Predictor::summary`](crate::Predictor::summary) finds for one row.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Summary {
@@ -54,7 +54,8 @@ pub struct Summary {
 /// *Predictive* ones are about a new observation, so include the noise.
 ///
 /// Each call runs every draw over the rows, a block at a time, so memory does not grow with
-/// rows × draws. [`summary`](Prediction::summary) gets several results from one pass.
+/// rows × draws. [`summary`](Prediction::summary) gets several results from one pass. For rows that come
+/// one at a time, a [`Predictor`](crate::Predictor) is faster.
 ///
 /// # Errors
 /// Besides the causes that it lists, a method fails if a draw overflows at some row.
@@ -251,8 +252,4 @@ impl Prediction<'_> {
         )?;
         Ok(results)
     }
-}
-
-fn check_probability(name: &'static str, value: f64) -> Result<()> {
-    check_range(name, value, (1e-30..1.0).contains(&value), "at least 1e-30 and below 1")
 }

@@ -72,17 +72,13 @@ impl LogisticMixture {
         let fits = |&count: &usize| rows.saturating_mul(count) == values;
         let outputs = [1, 2].into_iter().find(fits).unwrap_or(Self::OUTPUTS);
         check_length("outputs", values, rows.saturating_mul(outputs))?;
-        let narrow = |pair: [f64; 2]| pair.map(|value| value as f32);
+        let ([c1, c2], [w1, w2], [a1, a2]) = (offsets, widths, logits);
+        let settings = [ln_scale, floor, c1, c2, w1, w2, w1.recip(), w2.recip(), a1, a2];
         Ok(Prepared {
             outputs,
-            ln_scale: ln_scale as f32,
-            floor: floor as f32,
-            offsets: narrow(offsets),
-            widths: [1.0, widths[0] as f32, widths[1] as f32],
-            inverse_widths: [1.0, widths[0].recip() as f32, widths[1].recip() as f32],
+            settings: settings.map(|setting| setting as f32),
             ln_widest: widths[0].max(widths[1]).ln() as f32,
-            logits: narrow(logits),
-            bounds: narrow([support.low, support.high]),
+            bounds: [support.low as f32, support.high as f32],
             edges: support.edges(),
             open: support.open_bound(),
             step: support.step as f32,
@@ -91,16 +87,15 @@ impl LogisticMixture {
     }
 }
 
+/// The log scale, the floor, and two each of the offsets, the widths, their inverses and the logits.
+pub(super) const SETTINGS: usize = 10;
+
 /// A checked law.
+#[derive(Clone, Debug)]
 pub(crate) struct Prepared {
     pub(super) outputs: usize,
-    pub(super) ln_scale: f32,
-    pub(super) floor: f32,
-    pub(super) offsets: [f32; 2],
-    pub(super) widths: [f32; 3],
-    pub(super) inverse_widths: [f32; 3],
+    pub(super) settings: [f32; SETTINGS],
     pub(super) ln_widest: f32,
-    pub(super) logits: [f32; 2],
     pub(super) bounds: [f32; 2],
     pub(super) edges: [f32; 2],
     /// An open bound, and the sign of the direction from it into the support.

@@ -199,7 +199,7 @@ impl Prepared {
         let mut slopes = [Slopes { offset: total, ln_width: total, share: total }; 3];
         for k in 0..3 {
             let share = terms[k] * inverse_total;
-            let offset = parts[k].by_location * self.inverse_width(k) * share;
+            let offset = parts[k].by_location * rows.inverse_widths[k] * share;
             slopes[k] = Slopes { offset, ln_width: parts[k].by_ln_width * share, share };
         }
         // Times 2⁴⁰, even the product of the least of each factor is a normal number.
@@ -221,28 +221,22 @@ impl Prepared {
         y: Lanes<S>,
         censoring: Censoring<S>,
     ) -> Probability<S> {
-        let inverse_width = self.inverse_width(part);
+        let inverse_width = rows.inverse_widths[part];
         let residual = ((y - rows.location) * rows.inverse_scale).within(FARTHEST);
         let z = (residual - rows.offsets[part]) * inverse_width;
         match self.open {
             _ if GRID => {
-                let eta = rows.inverse_scale * (self.step / 2.0 * inverse_width);
+                let eta = rows.inverse_scale * (inverse_width * (self.step / 2.0));
                 Probability::of_cell(z, eta, censoring)
             }
             open if OPEN => {
                 let open @ (bound, sign) = open.unwrap_or_default();
-                let truncation = Truncation::new(self, rows, part, open);
+                let truncation = Truncation::new(rows, part, open);
                 let past_bound = ((y - bound) * rows.inverse_scale).within(FARTHEST);
                 let z = truncation.distance(z, past_bound * inverse_width, sign);
                 Probability::of_point(z, inverse_width, censoring).truncated(truncation, sign)
             }
             _ => Probability::of_point(z, inverse_width, censoring),
         }
-    }
-
-    /// The bulk's is a constant, so that multiplying by it costs nothing.
-    #[inline(always)]
-    fn inverse_width(&self, part: usize) -> f32 {
-        if part == 0 { 1.0 } else { self.inverse_widths[part] }
     }
 }

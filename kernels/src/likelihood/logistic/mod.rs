@@ -4,6 +4,7 @@
 //! *component* is one draw of a predictive mixture. σ is the logistic function.
 
 mod law;
+mod laws;
 mod loss;
 mod moments;
 mod probability;
@@ -14,6 +15,7 @@ mod tails;
 mod truncation;
 
 pub use law::LogisticMixture;
+pub use laws::LogisticMixtures;
 pub use loss::MixtureFit;
 pub use support::Support;
 

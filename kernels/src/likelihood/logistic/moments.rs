@@ -26,8 +26,7 @@ impl LogisticMixture {
                 [means],
                 #[inline(always)]
                 |_, outputs, [mean]| {
-                    let moments = law.moments(&law.at(outputs));
-                    *mean = law.inside(moments.base + moments.mean);
+                    *mean = law.mean(&law.at(outputs));
                     []
                 },
             )
@@ -120,7 +119,7 @@ impl<S: Simd> Part<S> {
             centre: self.centre,
             shift: moved.mul_add(gain, self.shift),
             variance: (self.variance - moved * gain * distance) * gain,
-            by_location: is_raised.select(0.0, (self.by_location - moved * per_scale) * gain),
+            by_location: is_raised.clear((self.by_location - moved * per_scale) * gain),
             by_ln_scale: moved.mul_add(depth, self.by_ln_scale) * gain,
         }
     }
@@ -147,6 +146,12 @@ impl Prepared {
     }
 
     #[cfg_attr(not(unoptimised), inline(always))]
+    pub(super) fn mean<S: Simd>(&self, rows: &Rows<S>) -> Lanes<S> {
+        let Moments { base, mean, .. } = self.moments(rows);
+        self.inside(base + mean)
+    }
+
+    #[cfg_attr(not(unoptimised), inline(always))]
     fn variance<S: Simd>(&self, rows: &Rows<S>) -> Lanes<S> {
         let Moments { mean, parts, .. } = self.moments(rows);
         let mut sum = mean.simd.splat(0.0);
@@ -160,7 +165,7 @@ impl Prepared {
 
     /// The mean's derivative in each of the five outputs.
     #[cfg_attr(not(unoptimised), inline(always))]
-    fn mean_slopes<S: Simd>(&self, rows: &Rows<S>) -> [Lanes<S>; 5] {
+    pub(super) fn mean_slopes<S: Simd>(&self, rows: &Rows<S>) -> [Lanes<S>; 5] {
         let (Moments { mean, parts, .. }, zero) = (self.moments(rows), rows.scale.simd.splat(0.0));
         let (mut by_f, mut by_ln_scale) = (zero, zero);
         for (k, part) in parts.iter().enumerate() {
@@ -184,13 +189,12 @@ impl Prepared {
         base: Lanes<S>,
     ) -> Part<S> {
         let (low, high) = (-base + self.bounds[0], -base + self.bounds[1]);
-        let scale = rows.scale * self.widths[k];
-        let inverse_scale = rows.inverse_scale * self.inverse_widths[k];
+        let scale = rows.scale * rows.widths[k];
+        let inverse_scale = rows.inverse_scale * rows.inverse_widths[k];
         let mut centre = self.on_grid(location, 0.0).at_least(low).at_most(high);
         let (mut gap, mut open) = (location - centre, None);
         if let Some((bound, sign)) = self.open {
-            let (truncation, bound) =
-                (Truncation::new(self, rows, k, (bound, sign)), -base + bound);
+            let (truncation, bound) = (Truncation::new(rows, k, (bound, sign)), -base + bound);
             // A location outside is taken from u, so that any error in u cancels against the gain.
             let is_outside = truncation.depth.lt(0.0);
             centre = is_outside.select(bound, centre);

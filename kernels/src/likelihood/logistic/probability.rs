@@ -35,7 +35,7 @@ impl<S: Simd> Censoring<S> {
     /// min(b, 0) − max(a, 0), without the term of an end that is censored.
     #[cfg_attr(not(unoptimised), inline(always))]
     fn exponent(self, a: Lanes<S>, b: Lanes<S>) -> Lanes<S> {
-        self.at_high.select(0.0, b.at_most(0.0)) - self.at_low.select(0.0, a.at_least(0.0))
+        self.at_high.clear(b.at_most(0.0)) - self.at_low.clear(a.at_least(0.0))
     }
 }
 
@@ -52,19 +52,19 @@ pub(super) struct Probability<S: Simd> {
 impl<S: Simd> Probability<S> {
     /// Without a grid.
     #[cfg_attr(not(unoptimised), inline(always))]
-    pub fn of_point(z: Lanes<S>, inverse_width: f32, censoring: Censoring<S>) -> Self {
+    pub fn of_point(z: Lanes<S>, inverse_width: Lanes<S>, censoring: Censoring<S>) -> Self {
         let Censoring { at_low, at_high, at_either } = censoring;
         let fall = (-z.abs()).exp_from(LN_TINY);
         let larger = (fall + 1.0).recip();
         let (smaller, is_above) = (fall * larger, z.gt(0.0));
         // σ(z) − σ(−z)
-        let by_location = at_low.select(0.0, is_above.select(larger, smaller))
-            - at_high.select(0.0, is_above.select(smaller, larger));
+        let by_location = at_low.clear(is_above.select(larger, smaller))
+            - at_high.clear(is_above.select(smaller, larger));
         Probability {
             exponent: censoring.exponent(z, z),
             factor: at_either.select(larger, larger * inverse_width * larger),
             by_location,
-            by_ln_width: by_location.mul_add(z, at_either.select(0.0, -1.0)),
+            by_ln_width: by_location.mul_add(z, at_either.clear(-1.0)),
         }
     }
 
@@ -73,13 +73,12 @@ impl<S: Simd> Probability<S> {
     pub fn of_cell(z: Lanes<S>, eta: Lanes<S>, censoring: Censoring<S>) -> Self {
         let Censoring { at_low, at_high, at_either } = censoring;
         let (a, b) = (z - eta, z + eta);
-        let fall_a = at_low.select(0.0, (-a.abs()).exp_from(LN_TINY));
-        let fall_b = at_high.select(0.0, (-b.abs()).exp_from(LN_TINY));
+        let fall_a = at_low.clear((-a.abs()).exp_from(LN_TINY));
+        let fall_b = at_high.clear((-b.abs()).exp_from(LN_TINY));
         let ratio = ((fall_a + 1.0) * (fall_b + 1.0)).recip();
         // σ(a) = −∂ ln P/∂a, and σ(−b) = ∂ ln P/∂b.
-        let by_a = at_low.select(0.0, a.gt(0.0).select(1.0, fall_a) * fall_b.mul_add(ratio, ratio));
-        let by_b =
-            at_high.select(0.0, b.gt(0.0).select(fall_b, 1.0) * fall_a.mul_add(ratio, ratio));
+        let by_a = at_low.clear(a.gt(0.0).select(1.0, fall_a) * fall_b.mul_add(ratio, ratio));
+        let by_b = at_high.clear(b.gt(0.0).select(fall_b, 1.0) * fall_a.mul_add(ratio, ratio));
         // 1 − e^(−2η), and the derivative of its log in ln η.
         let span = (eta + eta).at_most(-LN_TINY).at_least(1e-30);
         let cell = at_either.select(1.0, -(-span).exp_m1());
@@ -99,7 +98,7 @@ impl<S: Simd> Probability<S> {
         Probability {
             exponent: self.exponent - depth.at_most(0.0),
             factor: self.factor.mul_add(fall, self.factor),
-            by_location: is_raised.select(0.0, lost.mul_add(-sign, self.by_location)),
+            by_location: is_raised.clear(lost.mul_add(-sign, self.by_location)),
             by_ln_width: lost.mul_add(depth, self.by_ln_width),
         }
     }

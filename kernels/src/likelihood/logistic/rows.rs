@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::law::Prepared;
+use super::law::{Prepared, SETTINGS};
 use crate::simd::{Lanes, Mask, Simd};
 
 /// The largest magnitudes of the log of a scale, of a logit, and of the shoulder's location.
@@ -26,6 +26,9 @@ pub(super) struct Rows<S: Simd> {
     pub offsets: [Lanes<S>; 3],
     pub logits: [Lanes<S>; 3],
     pub chances: [Lanes<S>; 3],
+    /// Each part's scale in units of s, and the inverse of that.
+    pub widths: [Lanes<S>; 3],
+    pub inverse_widths: [Lanes<S>; 3],
 }
 
 impl<S: Simd> Rows<S> {
@@ -34,7 +37,7 @@ impl<S: Simd> Rows<S> {
     pub fn in_outputs(&self, [f, ln_scale, a1, d, a2]: [Lanes<S>; 5]) -> [Lanes<S>; 5] {
         let [a1_is_cut, d_is_cut, a2_is_cut] = self.are_cut;
         let g = ln_scale * self.scale_share;
-        [f, g, a1_is_cut.select(0.0, a1), d_is_cut.select(0.0, d), a2_is_cut.select(0.0, a2)]
+        [f, g, a1_is_cut.clear(a1), d_is_cut.clear(d), a2_is_cut.clear(a2)]
     }
 }
 
@@ -62,29 +65,46 @@ impl Prepared {
 
     /// The law under `outputs`, in which stand-ins count as 0.
     #[cfg_attr(not(unoptimised), inline(always))]
-    pub(super) fn at<S: Simd>(&self, [location, g, a1, d, a2]: [Lanes<S>; 5]) -> Rows<S> {
-        let zero = location.simd.splat(0.0);
+    pub(super) fn at<S: Simd>(&self, outputs: [Lanes<S>; 5]) -> Rows<S> {
+        let mut settings = [outputs[0]; SETTINGS];
+        for (vector, &setting) in settings.iter_mut().zip(&self.settings) {
+            *vector = vector.simd.splat(setting);
+        }
+        self.under(settings, outputs)
+    }
+
+    /// The same with settings of each row's own.
+    #[cfg_attr(not(unoptimised), inline(always))]
+    pub(super) fn under<S: Simd>(
+        &self,
+        settings: [Lanes<S>; SETTINGS],
+        [location, g, a1, d, a2]: [Lanes<S>; 5],
+    ) -> Rows<S> {
+        let [ln_scale, floor, c1, c2, w1, w2, inverse1, inverse2, logit1, logit2] = settings;
+        let (zero, one) = (location.simd.splat(0.0), location.simd.splat(1.0));
         let [g, a1, d, a2] = match self.outputs {
             1 => [zero; 4],
             2 => [g, zero, zero, zero],
             _ => [g, a1, d, a2],
         };
-        let (exponent, scale_is_cut) = cut(g + self.ln_scale, LN_SCALE_LIMIT);
-        let (a1, a1_is_cut) = cut(a1 + self.logits[0], LOGIT_LIMIT);
-        let (d, d_is_cut) = cut(d + self.offsets[0], OFFSET_LIMIT);
-        let (a2, a2_is_cut) = cut(a2 + self.logits[1], LOGIT_LIMIT);
+        let (exponent, scale_is_cut) = cut(g + ln_scale, LN_SCALE_LIMIT);
+        let (a1, a1_is_cut) = cut(a1 + logit1, LOGIT_LIMIT);
+        let (d, d_is_cut) = cut(d + c1, OFFSET_LIMIT);
+        let (a2, a2_is_cut) = cut(a2 + logit2, LOGIT_LIMIT);
         let (above_floor, odds) = (exponent.exp_in_range(), [a1.exp_in_range(), a2.exp_in_range()]);
-        let scale = above_floor + self.floor;
+        let scale = above_floor + floor;
         let (inverse_scale, bulk) = (scale.recip(), (odds[0] + odds[1] + 1.0).recip());
         Rows {
             location,
             scale,
             inverse_scale,
-            scale_share: scale_is_cut.select(0.0, above_floor * inverse_scale),
+            scale_share: scale_is_cut.clear(above_floor * inverse_scale),
             are_cut: [a1_is_cut, d_is_cut, a2_is_cut],
-            offsets: [zero, d, zero + self.offsets[1]],
+            offsets: [zero, d, c2],
             logits: [zero, a1, a2],
             chances: [bulk, odds[0] * bulk, odds[1] * bulk],
+            widths: [one, w1, w2],
+            inverse_widths: [one, inverse1, inverse2],
         }
     }
 }

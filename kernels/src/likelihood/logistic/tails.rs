@@ -24,8 +24,7 @@ impl LogisticMixture {
         check_length("a running sum", mass.len(), at.len())?;
         check_length("a running sum", density.len(), at.len())?;
         let law = self.prepare(outputs.len(), at.len())?;
-        let ([f, g, a1, d, a2], sign) =
-            (law.split(outputs), if tail == Tail::Upper { 1.0 } else { -1.0 });
+        let [f, g, a1, d, a2] = law.split(outputs);
         dispatch!(backend, |simd| {
             sweep(
                 simd,
@@ -33,12 +32,8 @@ impl LogisticMixture {
                 [mass, density],
                 #[inline(always)]
                 |_, [at, outputs @ ..], [mass, density]| {
-                    let rows = law.at(outputs);
-                    for part in 0..3 {
-                        let (own_mass, own_density) = law.tail(&rows, part, at, sign);
-                        *mass = own_mass.mul_add(rows.chances[part], *mass);
-                        *density = own_density.mul_add(rows.chances[part], *density);
-                    }
+                    [*mass, *density] =
+                        law.add_parts(&law.at(outputs), at, tail, [*mass, *density]);
                     []
                 },
             )
@@ -48,6 +43,23 @@ impl LogisticMixture {
 }
 
 impl Prepared {
+    #[cfg_attr(not(unoptimised), inline(always))]
+    pub(super) fn add_parts<S: Simd>(
+        &self,
+        rows: &Rows<S>,
+        at: Lanes<S>,
+        tail: Tail,
+        [mut mass, mut density]: [Lanes<S>; 2],
+    ) -> [Lanes<S>; 2] {
+        let sign = if tail == Tail::Upper { 1.0 } else { -1.0 };
+        for part in 0..3 {
+            let (own_mass, own_density) = self.tail(rows, part, at, sign);
+            mass = own_mass.mul_add(rows.chances[part], mass);
+            density = own_density.mul_add(rows.chances[part], density);
+        }
+        [mass, density]
+    }
+
     /// One part's probability beyond `at` in the direction of `sign`, and its density there.
     #[cfg_attr(not(unoptimised), inline(always))]
     fn tail<S: Simd>(
@@ -57,15 +69,15 @@ impl Prepared {
         at: Lanes<S>,
         sign: f32,
     ) -> (Lanes<S>, Lanes<S>) {
-        let inverse_scale = rows.inverse_scale * self.inverse_widths[part];
+        let inverse_scale = rows.inverse_scale * rows.inverse_widths[part];
         let z = (at - rows.location).mul_add(rows.inverse_scale, -rows.offsets[part])
-            * self.inverse_widths[part];
+            * rows.inverse_widths[part];
         let Some(open @ (bound, inward)) = self.open else {
             let [beyond, within] = logistic(z * sign);
             return (beyond, beyond * within * inverse_scale);
         };
         let (truncation, past_bound) =
-            (Truncation::new(self, rows, part, open), (at - bound) * inverse_scale);
+            (Truncation::new(rows, part, open), (at - bound) * inverse_scale);
         let [inner, outer] = logistic(truncation.distance(z, past_bound, inward) * inward);
         let gain = truncation.gain();
         // (σ(z) − σ(−u))/σ(u) = σ(z) (1 − e^(−z − u)), which does not cancel near the bound.
@@ -73,10 +85,7 @@ impl Prepared {
         let (mass, outside) = if sign == inward { (inner * gain, 1.0) } else { (to_bound, 0.0) };
         let is_outside = (past_bound * inward).lt(0.0);
         let density = inner * outer * gain * inverse_scale;
-        (
-            is_outside.select(outside, mass.at_least(0.0).at_most(1.0)),
-            is_outside.select(0.0, density),
-        )
+        (is_outside.select(outside, mass.at_least(0.0).at_most(1.0)), is_outside.clear(density))
     }
 }
 

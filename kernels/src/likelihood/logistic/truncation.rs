@@ -1,7 +1,6 @@
 //! One part beside an open bound. With its location u scales inside, it keeps σ(u) of its mass.
 
 use super::LN_TINY;
-use super::law::Prepared;
 use super::rows::Rows;
 use crate::simd::{Lanes, Mask, Simd};
 
@@ -23,9 +22,9 @@ pub(super) struct Truncation<S: Simd> {
 
 impl<S: Simd> Truncation<S> {
     #[cfg_attr(not(unoptimised), inline(always))]
-    pub fn new(law: &Prepared, rows: &Rows<S>, part: usize, (bound, sign): (f32, f32)) -> Self {
+    pub fn new(rows: &Rows<S>, part: usize, (bound, sign): (f32, f32)) -> Self {
         let inside = (rows.location - bound).mul_add(rows.inverse_scale, rows.offsets[part]);
-        let depth = inside * (sign * law.inverse_widths[part]);
+        let depth = inside * (rows.inverse_widths[part] * sign);
         let (is_raised, depth) = (depth.lt(EXPONENTIAL), depth.at_least(EXPONENTIAL).at_most(DEEP));
         let fall = (-depth.abs()).exp_from(LN_TINY);
         Truncation { depth, is_raised, fall, lost: depth.gt(0.0).select(fall, 1.0) / (fall + 1.0) }

@@ -133,7 +133,7 @@ impl Lookup {
     ) {
         for index in 0..Plane::<S>::count(self.outputs()) {
             let plane = Plane::new(simd, self.outputs(), index);
-            let deltas = scratch.rows.first::<S>(positions.rows.next_multiple_of(S::LANES));
+            let deltas = scratch.rows.grown::<S::Raw>(positions.rows.next_multiple_of(S::LANES));
             let (deltas, spare) = deltas.split_at_mut(positions.rows);
             for (row, delta) in deltas.iter_mut().enumerate() {
                 *delta = plane.load(dy, row).flush().raw;

@@ -13,8 +13,7 @@ mod single_row;
 
 pub(super) use self::panel::Attached;
 pub(super) use self::positions::Positions;
-use crate::gemm::grown;
-use crate::simd::{MAX_LANES, Simd};
+use crate::gemm::Vectors;
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Scratch {
@@ -24,17 +23,4 @@ pub(super) struct Scratch {
     dtable: Vectors,
     /// One plane of the sums or the deltas of a block, row after row.
     rows: Vectors,
-}
-
-/// Scratch memory for any backend's vectors.
-#[derive(Clone, Debug, Default)]
-struct Vectors(Vec<f32>);
-
-impl Vectors {
-    /// The first `len` vectors. They keep their values for as long as `len` does not grow.
-    #[inline(always)]
-    fn first<S: Simd>(&mut self, len: usize) -> &mut [S::Raw] {
-        let values = grown(&mut self.0, len * S::LANES + MAX_LANES, 0.0);
-        &mut bytemuck::pod_align_to_mut(values).1[..len]
-    }
 }

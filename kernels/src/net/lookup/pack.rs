@@ -43,7 +43,7 @@ impl Lookup {
     #[inline(always)]
     fn pack_planes<S: Simd>(&self, simd: S, scratch: &mut Scratch, weights: &[f32]) {
         let (plan, zero) = (&*self.0, simd.broadcast(0.0));
-        let tables = scratch.table.first::<S>(self.table_len::<S>());
+        let tables = scratch.table.grown::<S::Raw>(self.table_len::<S>());
         for (index, table) in tables.chunks_exact_mut(plan.slots).enumerate() {
             let plane = Plane::new(simd, self.outputs(), index);
             (table[0], table[1]) = (zero, zero);
@@ -65,7 +65,7 @@ impl Lookup {
 
     #[inline(always)]
     fn clear_planes<S: Simd>(&self, simd: S, scratch: &mut Scratch) {
-        for slot in scratch.dtable.first::<S>(self.table_len::<S>()) {
+        for slot in scratch.dtable.grown::<S::Raw>(self.table_len::<S>()) {
             *slot = simd.broadcast(0.0);
         }
     }
@@ -73,7 +73,7 @@ impl Lookup {
     #[inline(always)]
     fn unpack_planes<S: Simd>(&self, simd: S, scratch: &mut Scratch, dweights: &mut [f32]) {
         let plan = &*self.0;
-        let dtables = scratch.dtable.first::<S>(self.table_len::<S>());
+        let dtables = scratch.dtable.grown::<S::Raw>(self.table_len::<S>());
         for (index, dtable) in dtables.chunks_exact_mut(plan.slots).enumerate() {
             let plane = Plane::new(simd, self.outputs(), index);
             for &Split { line, lo, mid, hi, share } in plan.splits.iter().rev() {

@@ -111,7 +111,7 @@ impl Lookup {
     ) {
         for index in 0..Plane::<S>::count(self.outputs()) {
             let plane = Plane::new(simd, self.outputs(), index);
-            let deltas = scratch.rows.first::<S>(positions.rows.next_multiple_of(S::LANES));
+            let deltas = scratch.rows.grown::<S::Raw>(positions.rows.next_multiple_of(S::LANES));
             for (vector, deltas) in deltas.chunks_exact_mut(S::LANES).enumerate() {
                 let (group, at) = (vector * S::LANES / STRIP, vector * S::LANES % STRIP);
                 let strips = &delta.group(group)[1 + plane.first_column()..][..plane.width];

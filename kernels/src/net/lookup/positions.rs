@@ -28,7 +28,7 @@ impl Positions<'_> {
     pub(super) fn pick<S: Simd>(self, simd: S, entry: &Entry, vector: usize) -> Lanes<S> {
         let position = self.load(simd, entry.column, vector);
         let rounded = position.abs() + ROUNDER;
-        let slot = (rounded - ROUNDER - position).abs().gt(0.0).select(0.0, slot(entry, rounded));
+        let slot = (rounded - ROUNDER - position).abs().gt(0.0).clear(slot(entry, rounded));
         position.abs().lt(entry.lines as f32).select(slot, 0.0)
     }
 
@@ -41,7 +41,7 @@ impl Positions<'_> {
         let nearest = position + ROUNDER;
         let below = (nearest - ROUNDER).gt(position).select(nearest - 1.0, nearest);
         let outside = position.lt(NEGLIGIBLE);
-        [outside.select(0.0, slot(entry, below)), outside.select(0.0, position - (below - ROUNDER))]
+        [outside.clear(slot(entry, below)), outside.clear(position - (below - ROUNDER))]
     }
 }
 

@@ -63,8 +63,9 @@ impl Lookup {
         positions: Positions,
     ) -> &'a [S::Raw] {
         let (plan, simd) = (&*self.0, plane.simd);
-        let table = &scratch.table.first::<S>(self.table_len::<S>())[plane.index * plan.slots..];
-        let sums = scratch.rows.first::<S>(positions.rows.next_multiple_of(S::LANES));
+        let table =
+            &scratch.table.grown::<S::Raw>(self.table_len::<S>())[plane.index * plan.slots..];
+        let sums = scratch.rows.grown::<S::Raw>(positions.rows.next_multiple_of(S::LANES));
         for sum in &mut *sums {
             *sum = simd.broadcast(0.0);
         }
@@ -98,8 +99,8 @@ impl Lookup {
     ) {
         let (plan, simd) = (&*self.0, plane.simd);
         let dtable =
-            &mut scratch.dtable.first::<S>(self.table_len::<S>())[plane.index * plan.slots..];
-        let deltas = &*scratch.rows.first::<S>(positions.rows.next_multiple_of(S::LANES));
+            &mut scratch.dtable.grown::<S::Raw>(self.table_len::<S>())[plane.index * plan.slots..];
+        let deltas = &*scratch.rows.grown::<S::Raw>(positions.rows.next_multiple_of(S::LANES));
         for entries in plan.hats.chunks(TILE_BASES) {
             scatter_tiles::<S, true>(simd, entries, positions, deltas, dtable);
         }
