@@ -1,6 +1,6 @@
 //! What users call, beside the kernels under it and at growing sizes.
 //!
-//! `cargo bench --bench library -- [step] [threads] [predict] [growth] [million] [levels] [branin]`
+//! `cargo bench --bench library -- [step] [threads] [predict] [growth] [million] [levels] [branin] [mirror]`
 
 use std::f64::consts::PI;
 use std::time::Instant;
@@ -25,7 +25,8 @@ fn main() -> Result<()> {
             run()?;
         }
     }
-    let long: [(_, Part); 3] = [("million", million), ("levels", levels), ("branin", branin)];
+    let long: [(_, Part); 4] =
+        [("million", million), ("levels", levels), ("branin", branin), ("mirror", mirror)];
     long.into_iter().filter(|(part, _)| wants(part)).try_for_each(|(_, run)| run())
 }
 
@@ -261,5 +262,68 @@ fn branin() -> Result<()> {
 fn print_peak_memory() -> Result<()> {
     let status = fs::read_to_string("/proc/self/status")?;
     status.lines().filter(|line| line.starts_with("VmHWM")).for_each(|line| println!("{line}"));
+    Ok(())
+}
+
+/// The evidence bound after so many steps of mean-field VB, with a fresh draw for each step and for each pair.
+fn mirror() -> Result<()> {
+    const SEEDS: u64 = 20;
+    let (backend, density) = (kernels::Backend::default(), kernels::Density::StudentT(3.0));
+    let (network, Rows { x, y, .. }) =
+        (kernels::Network::new(&[10, 32, 32, 1])?, Rows::new(1024, 10));
+    let x: Vec<f32> = x.iter().map(|x| (3.5 * (x - 0.5)) as f32).collect();
+    let y: Vec<f32> = y.iter().map(|y| ((y - 14.4) / 5.0) as f32).collect();
+    let (table, count) = (kernels::Table::new(&x, 10)?, network.weights());
+    let likelihood = kernels::Likelihood { noise: kernels::Noise::gaussian(0.2), weight: 8.0 };
+    let rates = kernels::Rates { location: 0.01, ln_spread: 0.03, divergence: 1.0 };
+    let (mut workspace, mut weights, mut gradient) =
+        (kernels::Workspace::default(), vec![0.0; count], vec![0.0; count]);
+    for (name, period) in [("fresh", 1), ("mirrored", 2)] {
+        let mut bounds = [(256, 0.0, 0.0), (1024, 0.0, 0.0), (4096, 0.0, 0.0)];
+        for key in 0..SEEDS {
+            kernels::Stream { key, step: u32::MAX }.fill(
+                backend,
+                kernels::Density::Gaussian,
+                &mut weights,
+            )?;
+            weights.iter_mut().for_each(|weight| *weight *= 0.25);
+            let mut field = kernels::MeanField::new(
+                backend,
+                density,
+                &weights,
+                &vec![-5.0; count],
+                &vec![-1.5; count],
+            )?;
+            let mut trace = Vec::new();
+            for step in 0..4096 {
+                match step % period {
+                    0 => field.draw(kernels::Stream { key, step }, &mut weights)?,
+                    _ => field.mirror(&mut weights)?,
+                }
+                let rows = step as usize % 8 * 128..(step as usize % 8 + 1) * 128;
+                let batch =
+                    kernels::Batch { table: &table, targets: &y, rows: slice::from_ref(&rows) };
+                let fit = network.gradient(
+                    &mut workspace,
+                    &weights,
+                    batch,
+                    &likelihood,
+                    &mut gradient,
+                )?;
+                trace.push(fit.log_likelihood - field.ascend(&mut gradient, rates)?);
+            }
+            for (steps, sum, squares) in &mut bounds {
+                // A mean would be at the mercy of one far draw.
+                let recent = &mut trace[*steps - 128..*steps];
+                let median = *recent.select_nth_unstable_by(64, f64::total_cmp).1;
+                (*sum, *squares) = (*sum + median, *squares + median * median);
+            }
+        }
+        for (steps, sum, squares) in bounds {
+            let (seeds, mean) = (SEEDS as f64, sum / SEEDS as f64);
+            let error = ((squares / seeds - mean * mean) / (seeds - 1.0)).sqrt();
+            println!("{name} draws, {steps} steps: a bound of {mean:.0} ± {error:.0}");
+        }
+    }
     Ok(())
 }

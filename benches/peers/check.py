@@ -10,6 +10,9 @@ from common import Problem, normal
 
 # Relative L2 error. In f32 a few ReLUs near zero flip, which moves the gradient.
 TOLERANCE = 1e-3
+BF16_TOLERANCE = 5e-2
+# Here JAX's plain formulas are the reference.
+FUSED = ("sampler_passes", "mixture_grad", "lookup_forward", "lookup_backward")
 
 
 def activations(params, x):
@@ -60,6 +63,8 @@ def error(path):
         parts = gradient(shape)
         if peer == "numpyro":  # Its value includes constants.
             got, parts = got[1:], parts[1:]
+    elif job in FUSED:
+        parts = [np.fromfile(min(path.parent.glob(f"{job}@{shape}@jax*")), np.float32)]
     elif job.startswith("layer"):
         parts = square_layer(job, shape)
     else:
@@ -76,8 +81,9 @@ def main(folder):
     failed = False
     for path in paths:
         size = error(path)
-        failed |= not size < TOLERANCE
-        verdict = "ok" if size < TOLERANCE else "MISMATCH"
+        agrees = size < (BF16_TOLERANCE if "bf16" in path.name else TOLERANCE)
+        failed |= not agrees
+        verdict = "ok" if agrees else "MISMATCH"
         print(*path.name.split("@"), f"{size:.1e}", verdict, sep="\t")
     sys.exit(int(failed))
 

@@ -90,7 +90,7 @@ def best(call):
 
 
 def report(peer, job, shape, seconds, flop=None):
-    """The last column is GFLOP/s, or ns per weight where the shape is a weight count."""
+    """The last column is GFLOP/s, or ns for each weight or row where the shape is their count."""
     rate = flop / seconds / 1e9 if flop else seconds * 1e9 / shape
     print(f"{peer}\t{job}\t{shape}\t{seconds * 1e6:.3f}\t{rate:.3f}", flush=True)
 

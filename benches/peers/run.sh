@@ -6,7 +6,7 @@ root=$(cd "$here/../.." && pwd)
 
 peers=${1:-all} jobs=${2:-all} shapes=("${@:3}")
 [ "$peers" != all ] || peers=cpu,heavytail,rust,jax,numpyro,torch-eager,torch-compile
-[ "$jobs" != all ] || jobs=grad,vb_step,predict,layer,elementwise
+[ "$jobs" != all ] || jobs=grad,vb_step,predict,layer,elementwise,fused
 [ $# -gt 2 ] || mapfile -t shapes <"$here/shapes.txt"
 
 refuse() {
@@ -14,7 +14,7 @@ refuse() {
     exit 2
 }
 for job in ${jobs//,/ }; do
-    [[ $job =~ ^(grad|vb_step|predict|layer|elementwise|nuts)$ ]] || refuse "unknown job: $job"
+    [[ $job =~ ^(grad|vb_step|predict|layer|elementwise|fused|nuts)$ ]] || refuse "unknown job: $job"
 done
 for shape in "${shapes[@]}"; do
     [[ $shape =~ ^([1-9][0-9]*,){3}[1-9][0-9]*$ ]] || refuse "not a shape n,d,width,depth: $shape"
@@ -27,6 +27,22 @@ export OMP_NUM_THREADS=1 MKL_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 RAYON_NUM_THRE
 export TORCHINDUCTOR_COMPILE_THREADS=1 TORCHINDUCTOR_CPP_WRAPPER=${TORCHINDUCTOR_CPP_WRAPPER-1}
 export JAX_PLATFORMS=cpu PYTHONDONTWRITEBYTECODE=1
 export XLA_FLAGS=${XLA_FLAGS---xla_cpu_prefer_vector_width=512}
+# Holds the peers to the instructions of one of our backends. The Rust matrix crates and candle pick
+# their own at run time, so only the libraries of PEERS_BLAS take part.
+cpu=native
+if [ -n "${PEERS_ISA-}" ]; then
+    case $PEERS_ISA in
+    avx2) cpu=x86-64-v3 limits=(Haswell AVX2 AVX2) ;;
+    sse) cpu=x86-64-v2 limits=(Nehalem SSE41 SSE4_2) ;;
+    *) refuse "unknown instruction set: $PEERS_ISA" ;;
+    esac
+    [[ $peers != *torch* ]] || refuse "torch cannot be held to an instruction set"
+    export OPENBLAS_CORETYPE=${limits[0]} ONEDNN_MAX_CPU_ISA=${limits[1]}
+    XLA_FLAGS=--xla_cpu_max_isa=${limits[2]}
+    PEERS_ONLY=$(for blas in ${PEERS_BLAS-}; do printf 'hand-%s,' "${blas%%:*}"; done)
+    export PEERS_ONLY
+    target=$target/$PEERS_ISA
+fi
 # Keep freed memory, so that peers which allocate are not timed taking page faults.
 export MALLOC_MMAP_MAX_=0 MALLOC_TRIM_THRESHOLD_=17179869184
 
@@ -42,7 +58,7 @@ for peer in ${peers//,/ }; do
     case $peer in
     heavytail | heavytail/*) "${versus[@]}" --no-run ;;
     rust)
-        RUSTFLAGS="-C target-cpu=native" cargo build -q --release --locked \
+        RUSTFLAGS="-C target-cpu=$cpu" cargo build -q --release --locked \
             --manifest-path "$here/rust/Cargo.toml" --target-dir "$target"
         ;;
     cpu)
@@ -60,7 +76,11 @@ for peer in ${peers//,/ }; do
     heavytail/*) HEAVYTAIL_BACKEND=${peer#*/} measure "${versus[@]}" -- ;;
     rust) measure "$target/release/peers" ;;
     cpu) pin "$target/peak" ;;
-    jax | numpyro) measure "$jax_python" "$here/bench_$peer.py" ;;
+    jax)
+        measure "$jax_python" "$here/bench_jax.py"
+        [[ $jobs != *fused* ]] || pin "$jax_python" "$here/bench_jax_fused.py"
+        ;;
+    numpyro) measure "$jax_python" "$here/bench_numpyro.py" ;;
     torch-eager) measure "$torch_python" "$here/bench_torch.py" ;;
     torch-compile)
         # conda-forge's torch keeps SLEEF in a library of its own, which Inductor's SIMD code

@@ -8,7 +8,7 @@ from statistics import geometric_mean
 from typing import NamedTuple
 
 US = "heavytail/"
-# The others skip arithmetic, or spend their time outside matrix products.
+# The others spend their time outside matrix products.
 FMA_BOUND = ("grad", "predict", "layer_forward", "layer_backward")
 RIVALS = {"grad": {"JAX": "jax", "torch.compile": "torch-compile"}}
 
@@ -19,7 +19,7 @@ class Result(NamedTuple):
 
 
 def elementwise(job):
-    return job.startswith("t_")
+    return job.startswith(("t_", "lookup_", "mixture_")) or job.endswith("_passes")
 
 
 def read(lines):
@@ -100,7 +100,7 @@ def every_peer(rows):
 
 
 def print_table(job, columns):
-    print(f"\n### `{job}`, {'ns per weight' if elementwise(job) else 'µs'}\n")
+    print(f"\n### `{job}`, {'ns per weight or row' if elementwise(job) else 'µs'}\n")
     titles, values = zip(*columns)
     alignments = ["---" if title in ("shape", "best peer") else "--:" for title in titles]
     for row in [titles, alignments, *zip(*values)]:

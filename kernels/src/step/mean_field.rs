@@ -38,8 +38,8 @@ impl Rates {
 
 /// A product of densities h((θ − μ)/ς)/ς, fitted against the prior h(θ/σ)/σ.
 ///
-/// A step is [`draw`](MeanField::draw), the caller's gradient in the weights, and
-/// [`ascend`](MeanField::ascend). Neither allocates.
+/// A step is [`draw`](MeanField::draw) or [`mirror`](MeanField::mirror), the caller's gradient in the
+/// weights, and [`ascend`](MeanField::ascend). None allocates.
 #[derive(Clone, Debug)]
 pub struct MeanField {
     backend: Backend,
@@ -47,7 +47,9 @@ pub struct MeanField {
     locations: Vec<f32>,
     ln_spreads: Vec<f32>,
     ln_scales: Vec<f32>,
+    /// ζ, and Σ ln h(ζ) − ln h(0).
     noise: Vec<f32>,
+    ln_density: f64,
     /// Adam's mean and root mean square for μ, and then for ln ς.
     moments: [Vec<f32>; 4],
 }
@@ -72,6 +74,7 @@ impl MeanField {
             ln_spreads: zeros(),
             ln_scales: zeros(),
             noise: zeros(),
+            ln_density: 0.0,
             moments: [zeros(), zeros(), zeros(), zeros()],
         };
         field.set(locations, ln_spreads, ln_scales)?;
@@ -117,6 +120,29 @@ impl MeanField {
     pub fn draw(&mut self, stream: Stream, weights: &mut [f32]) -> Result<(), Error> {
         check_length("weights", weights.len(), self.noise.len())?;
         let family = self.family;
+        [self.ln_density] = dispatch_twice!(self.backend, |simd| {
+            sweep(
+                simd,
+                [],
+                [&mut self.noise],
+                #[inline(always)]
+                |index, [], [noise]| {
+                    // `mirror` turns it back.
+                    *noise = -stream.draw(simd, family, index);
+                    [family.at(*noise, simd.splat(0.0)).0]
+                },
+            )
+        });
+        self.mirror(weights)
+    }
+
+    /// Writes θ = μ − ςζ for the last ζ, which so serves a second step at a fraction of the cost. The
+    /// antithetic pair also cancels the linear part of the noise in μ's gradient.
+    ///
+    /// # Errors
+    /// If `weights` has another length.
+    pub fn mirror(&mut self, weights: &mut [f32]) -> Result<(), Error> {
+        check_length("weights", weights.len(), self.noise.len())?;
         let (reads, updates) = ([&*self.locations, &self.ln_spreads], [&mut *self.noise, weights]);
         dispatch_twice!(self.backend, |simd| {
             sweep(
@@ -124,8 +150,8 @@ impl MeanField {
                 reads,
                 updates,
                 #[inline(always)]
-                |index, [location, ln_spread], [noise, weight]| {
-                    *noise = stream.draw(simd, family, index);
+                |_, [location, ln_spread], [noise, weight]| {
+                    *noise = -*noise;
                     *weight = ln_spread.exp().mul_add(*noise, location).flush();
                     []
                 },
@@ -174,12 +200,12 @@ impl MeanField {
                     let ratio = gap.at_most(LARGEST_GAP).exp();
                     let z = (variational_scale.mul_add(noise, centre) * ratio).within(1e17);
                     let (prior, prior_slope) = family.at(z, (gap - LARGEST_GAP).at_least(0.0));
-                    let (ln_q, ln_q_slope) = family.at(noise, simd.splat(0.0));
+                    let (_, ln_q_slope) = family.at(noise, simd.splat(0.0));
 
                     // −∂D/∂θ = (ln h)′(z)/σ − (ln h)′(ζ)/ς, times 2ᵏ.
                     let by_kl = prior_slope.mul_add(ratio, -ln_q_slope / variational_scale);
                     let by_weight = by_kl.mul_add(rates.divergence, *gradient * unit);
-                    let kl = (ln_q - prior) + (ln_scale - *ln_spread);
+                    let kl = (ln_scale - *ln_spread) - prior;
                     let step = direction(by_weight * step_unit, a, b) * (step_unit * unit);
                     *location = step.mul_add(rates.location, *location).flush();
                     let step = direction(by_weight * variational_scale * noise, c, d);
@@ -190,6 +216,6 @@ impl MeanField {
                 },
             )
         });
-        Ok(kl)
+        Ok(kl + self.ln_density)
     }
 }

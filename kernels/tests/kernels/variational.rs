@@ -93,14 +93,20 @@ proptest! {
             let mut field = MeanField::new(backend, density, &locations, &ln_spreads, &ln_scales).unwrap();
             let mut factors: Vec<_> = triples.iter().map(|t| factor(density, t.map(f64::from))).collect();
             let mut errors = vec![[0.0; 2]; len];
-            for _ in 0..4 {
+            let mut noise = vec![0.0; len];
+            for step in 0..4 {
                 let (stream, gradient) = (source.stream(), source.uniform(len, 3.0));
-                let (mut noise, mut weights, mut used) = (vec![0.0; len], vec![f32::NAN; len], gradient.clone());
+                let (mut weights, mut used) = (vec![f32::NAN; len], gradient.clone());
                 for (k, exact) in factors.iter_mut().enumerate() {
                     (exact.location, exact.ln_spread) = (field.locations()[k].into(), field.ln_spreads()[k].into());
                 }
-                stream.fill(backend, density, &mut noise).unwrap();
-                field.draw(stream, &mut weights).unwrap();
+                if step % 2 == 0 {
+                    stream.fill(backend, density, &mut noise).unwrap();
+                    field.draw(stream, &mut weights).unwrap();
+                } else {
+                    noise.iter_mut().for_each(|noise| *noise = -*noise);
+                    field.mirror(&mut weights).unwrap();
+                }
                 let divergence = field.ascend(&mut used, RATES).unwrap();
                 assert_eq!(used, vec![0.0; len]);
 

@@ -191,11 +191,11 @@ impl<'a> Restart<'a> {
         let location_rate = LOCATION_RATES[usize::from(plan.chain.is_none())]
             * (256.0 / set.rows() as f64).sqrt().max(1.0);
         let law = set.law(&self.noise);
-        for _ in 0..plan.stage_steps {
+        for index in 0..plan.stage_steps {
             let (batch, share) = self.batches.next_with_share();
             let mut step = Step {
                 field: &mut self.factors.field,
-                stream: self.random.stream(),
+                stream: index.is_multiple_of(2).then(|| self.random.stream()),
                 rates: Rates {
                     location: (location_rate * rate_factor) as f32,
                     ln_spread: (LN_SCALE_RATE * rate_factor) as f32,
@@ -226,7 +226,8 @@ impl<'a> Restart<'a> {
 /// log posterior estimates the ELBO, and pulling its gradient back moves μ and ς.
 struct Step<'a> {
     field: &'a mut MeanField,
-    stream: Stream,
+    /// `None` mirrors the last draw.
+    stream: Option<Stream>,
     rates: Rates,
     weights: &'a mut [f32],
     gradient: &'a mut [f32],
@@ -234,7 +235,10 @@ struct Step<'a> {
 
 impl Parameterisation for Step<'_> {
     fn push_forward(&mut self) -> Result<(&[f32], &mut [f32])> {
-        self.field.draw(self.stream, self.weights)?;
+        match self.stream {
+            Some(stream) => self.field.draw(stream, self.weights)?,
+            None => self.field.mirror(self.weights)?,
+        }
         Ok((self.weights, self.gradient))
     }
 

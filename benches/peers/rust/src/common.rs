@@ -1,4 +1,4 @@
-//! The problem, the timer and the TSV output, for the Rust peers and for `benches/versus.rs`.
+//! The problem, the timer and the TSV output, for the Rust peers and for `benches/versus`.
 //!
 //! `common.py` mirrors this file.
 
@@ -9,7 +9,7 @@ pub const LR: f32 = 1e-4;
 pub const ELEMENTWISE_SIZES: [usize; 2] = [10_000, 1_000_000];
 pub const SAMPLED_DOFS: [f64; 2] = [3.0, 4.5];
 
-const JOBS: [&str; 6] = ["grad", "vb_step", "predict", "layer", "elementwise", "nuts"];
+const JOBS: [&str; 7] = ["grad", "vb_step", "predict", "layer", "elementwise", "fused", "nuts"];
 const STANDARD_SHAPES: &str = include_str!("../../shapes.txt");
 /// The most weights in all draws together: 2 GB.
 const MAX_DRAWN_WEIGHTS: usize = 500_000_000;
@@ -58,7 +58,7 @@ fn setting(name: &str, default: f64) -> f64 {
 }
 
 /// SplitMix64 of the stream and the index, so that every language sees the same numbers.
-fn uniform(stream: u64, i: usize) -> f64 {
+pub fn uniform(stream: u64, i: usize) -> f64 {
     let z = (i as u64 + (stream << 32) + 1).wrapping_mul(0x9E3779B97F4A7C15);
     let z = (z ^ (z >> 30)).wrapping_mul(0xBF58476D1CE4E5B9);
     let z = (z ^ (z >> 27)).wrapping_mul(0x94D049BB133111EB);
@@ -69,7 +69,7 @@ fn normal(stream: u64, i: usize) -> f64 {
     (-2.0 * uniform(stream, i).ln()).sqrt() * (TAU * uniform(stream + 1, i)).cos()
 }
 
-fn normals(stream: u64, count: usize) -> Vec<f32> {
+pub fn normals(stream: u64, count: usize) -> Vec<f32> {
     (0..count).map(|i| normal(stream, i) as f32).collect()
 }
 
@@ -176,13 +176,17 @@ impl Problem {
         println!("{peer}\t{job}\t{}\t{:.3}\t{rate:.3}", self.shape, seconds * 1e6);
     }
 
-    /// Saves a timed function's result for `check.py`, if `PEERS_DUMP` names a folder.
     pub fn dump(&self, peer: &str, job: &str, parts: &[&[f32]]) {
-        if let Ok(folder) = env::var("PEERS_DUMP") {
-            let bytes: Vec<u8> = parts.concat().iter().flat_map(|v| v.to_le_bytes()).collect();
-            let path = format!("{folder}/{job}@{}@{}", self.shape, peer.replace('/', "+"));
-            std::fs::write(&path, bytes).expect(&path);
-        }
+        dump(peer, job, &self.shape, parts);
+    }
+}
+
+/// Saves a timed function's result for `check.py`, if `PEERS_DUMP` names a folder.
+pub fn dump(peer: &str, job: &str, shape: impl std::fmt::Display, parts: &[&[f32]]) {
+    if let Ok(folder) = env::var("PEERS_DUMP") {
+        let bytes: Vec<u8> = parts.concat().iter().flat_map(|v| v.to_le_bytes()).collect();
+        let path = format!("{folder}/{job}@{shape}@{}", peer.replace('/', "+"));
+        std::fs::write(&path, bytes).expect(&path);
     }
 }
 

@@ -4,11 +4,16 @@ use rand::{SeedableRng, rngs::SmallRng};
 use rand_distr::{Distribution, StudentT};
 use std::{hint::black_box, iter::zip};
 
+/// Without the instruction, a fused multiply-add would be a slow call.
+fn mul_add(a: f32, b: f32, c: f32) -> f32 {
+    if cfg!(target_feature = "fma") { a.mul_add(b, c) } else { a * b + c }
+}
+
 fn dot(a: &[f32], b: &[f32]) -> f32 {
     let ((a, a_rest), (b, b_rest), mut sum) =
         (a.as_chunks::<16>(), b.as_chunks::<16>(), [0f32; 16]);
     for (a, b) in zip(a, b) {
-        sum = std::array::from_fn(|j| a[j].mul_add(b[j], sum[j]));
+        sum = std::array::from_fn(|j| mul_add(a[j], b[j], sum[j]));
     }
     for half in [8, 4, 2, 1] {
         (0..half).for_each(|j| sum[j] += sum[j + half]);
@@ -31,7 +36,7 @@ fn log_t3(w: &[f32], c: &[f32], g: &mut [f32]) -> f64 {
     let (mut z, mut sum) = ([0f32; 512], 0.0);
     for ((w, c), g) in zip(w.chunks(512), c.chunks(512)).zip(g.chunks_mut(512)) {
         for ((w, c), (g, z)) in zip(zip(w, c), zip(g, &mut z)) {
-            *z = (c * w).mul_add(*w, 1.0);
+            *z = mul_add(c * w, *w, 1.0);
             *g = -4.0 * c * w / *z;
         }
         sum += sum_ln(&z[..w.len()]);
@@ -85,7 +90,7 @@ impl<'a> Net<'a> {
                 value -= 0.5 * (r * (y - f)) as f64;
                 g[last.b] += r;
                 for ((h, d), (g, t)) in zip(zip(h, delta), zip(&mut g[last.w..], &t[last.w..])) {
-                    (*g, *d) = (r.mul_add(*h, *g), r * t);
+                    (*g, *d) = (mul_add(r, *h, *g), r * t);
                 }
             }
             for (k, l) in hidden.iter().enumerate().rev() {
@@ -223,7 +228,7 @@ pub fn elementwise(size: usize) {
     let ((w, c), g) = (elementwise_inputs(size), &mut *Aligned::zeros(size));
     let scalar = |w: &[f32], g: &mut [f32]| {
         let terms = zip(zip(w, &c), g).map(|((w, c), g)| {
-            let z = (c * w).mul_add(*w, 1.0);
+            let z = mul_add(c * w, *w, 1.0);
             *g = -4.0 * c * w / z;
             z.ln() as f64
         });

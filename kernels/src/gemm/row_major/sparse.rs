@@ -1,6 +1,6 @@
 //! The product without the terms whose left factor is zero. After a ReLU that is about half of them.
 //!
-//! Rows differ in their zeros, so a tile is one row by up to 12 vectors, and each multiply-add loads
+//! Rows differ in their zeros, so a tile is one row by up to 13 vectors, and each multiply-add loads
 //! its own vector. That keeps pace only from the L1 cache, so one panel of the right factor stays
 //! there while the rows go by. The left factor is read in place, at the set bits of one word a row.
 
@@ -17,8 +17,8 @@ use crate::simd::{Isa, MAX_LANES};
 
 /// The most terms in a block: the bits of a word.
 const DEPTH: usize = 64;
-/// The values of a panel: 24 KiB.
-const PANEL: usize = 6 * 1024;
+/// The values of a panel: 26 KiB.
+const PANEL: usize = 13 * 512;
 /// The most rows in a block. They repay packing each panel, and their outputs stay near.
 const HEIGHT: usize = 256;
 /// The narrowest tile. Panels of one width can cover any wider product.
@@ -30,9 +30,9 @@ const FEW_TERMS: usize = 16;
 /// The left factor of the row of ones.
 const ONES: [f32; DEPTH] = [1.0; DEPTH];
 
-/// 12 sums fit in 16 registers. Of 16 lanes, 8 vectors already fill a panel with 48 terms.
+/// 13 sums leave 3 of 16 registers for a term. Of 16 lanes, 8 vectors already fill a panel with 52 terms.
 const fn most_vectors<S: Isa>() -> usize {
-    if S::LANES < MAX_LANES { 12 } else { 8 }
+    if S::LANES < MAX_LANES { 13 } else { 8 }
 }
 
 /// A bit for each of the first `len` of `values`, from 1 to 64, that is not negligible.
@@ -103,7 +103,7 @@ impl<const TRANSPOSED: bool> Product<'_, TRANSPOSED> {
                         ahead,
                         output,
                     };
-                    with_constant!(V = size, most_vectors::<S>(), [4 5 6 7 8 9 10 11 12], {
+                    with_constant!(V = size, most_vectors::<S>(), [4 5 6 7 8 9 10 11 12 13], {
                         if in_place {
                             block.tiles::<S, V>(simd, self.right.in_place(&terms, columns.start), out);
                         } else {

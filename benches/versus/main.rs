@@ -4,8 +4,9 @@
 //!
 //! `HEAVYTAIL_BACKEND` names a backend other than the fastest.
 
-#[path = "peers/rust/src/common.rs"]
+#[path = "../peers/rust/src/common.rs"]
 mod common;
+mod fused;
 
 use std::{env, f64::consts::TAU, slice};
 
@@ -41,8 +42,8 @@ fn main() -> Result<()> {
         }
         if request.wants("predict") {
             us.predict(&p)?;
-            us.predict_one_row(&p, "predict_1row", Ensemble::round)?;
-            us.predict_one_row(&p, "predict_1row_f32", |weight| weight)?;
+            us.predict_one_row(&p, &format!("{}/bf16", us.peer), Ensemble::round)?;
+            us.predict_one_row(&p, &format!("{}/f32", us.peer), |weight| weight)?;
         }
         if request.wants("layer") {
             us.layer(&p)?;
@@ -50,6 +51,9 @@ fn main() -> Result<()> {
     }
     if request.wants("elementwise") {
         ELEMENTWISE_SIZES.into_iter().try_for_each(|size| us.elementwise(size))?;
+    }
+    if request.wants("fused") {
+        us.fused()?;
     }
     Ok(())
 }
@@ -98,7 +102,10 @@ impl Contender {
             let start = step as usize % (p.n / BATCH) * BATCH;
             let rows = start..start + BATCH;
             let batch = Batch { table: &table, targets: &p.y, rows: slice::from_ref(&rows) };
-            field.draw(Stream { key: KEY, step }, &mut weights)?;
+            match step % 2 {
+                0 => field.draw(Stream { key: KEY, step }, &mut weights)?,
+                _ => field.mirror(&mut weights)?,
+            }
             step += 1;
             let fit =
                 network.gradient(&mut workspace, &weights, batch, &likelihood, &mut gradient)?;
@@ -127,7 +134,7 @@ impl Contender {
     }
 
     /// Every draw at one row, after `keep` has had each weight. Laying them out is not timed.
-    fn predict_one_row(&self, p: &Problem, job: &str, keep: fn(f32) -> f32) -> Result<()> {
+    fn predict_one_row(&self, p: &Problem, peer: &str, keep: fn(f32) -> f32) -> Result<()> {
         let (network, mut workspace) = (network(p)?, self.workspace());
         let kept = |draw| biases_first(p, draw).into_iter().map(keep).collect();
         let draws: Vec<Vec<f32>> = p.draws(1).into_iter().map(kept).collect();
@@ -136,8 +143,8 @@ impl Contender {
             (Ensemble::new(self.backend, &members)?, vec![0.0; draws.len()]);
         let (seconds, ()) =
             time(|| Ok(ensemble.predict(&mut workspace, &p.x[..p.d], &mut outputs)?))?;
-        p.report(&self.peer, &format!("{job}/{}", draws.len()), seconds, 2 * draws.len());
-        p.dump(&self.peer, job, &[&outputs[draws.len() - 1..], &[draws.len() as f32]]);
+        p.report(peer, &format!("predict_1row/{}", draws.len()), seconds, 2 * draws.len());
+        p.dump(peer, "predict_1row", &[&outputs[draws.len() - 1..], &[draws.len() as f32]]);
         Ok(())
     }
 
