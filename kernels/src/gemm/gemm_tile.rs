@@ -64,8 +64,8 @@ impl<const TRANSPOSED: bool> GemmBlock<'_, TRANSPOSED> {
         }
     }
 
-    /// A run of tiles of one shape. It is a function of its own, with every register to itself.
-    #[inline(never)]
+    /// A run of tiles of one shape.
+    #[inline(always)]
     fn tiles<S: Isa, const U: usize, const V: usize>(
         &self,
         simd: S,

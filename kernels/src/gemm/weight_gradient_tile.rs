@@ -47,7 +47,7 @@ pub(crate) fn add_weight_gradient<S: Isa>(
 }
 
 /// The tiles of `I` inputs each that cover some inputs and outputs.
-#[inline(never)]
+#[inline(always)]
 fn tiles<S: Isa, const I: usize>(
     simd: S,
     (input, inputs): (Panel, Range<usize>),

@@ -38,6 +38,7 @@ impl Isa for Avx2 {
 
     #[inline(always)]
     fn enable<R>(self, kernel: impl FnOnce() -> R) -> R {
+        #[inline(never)]
         #[target_feature(enable = "avx2,fma")]
         fn enabled<R>(kernel: impl FnOnce() -> R) -> R {
             kernel()

@@ -34,6 +34,7 @@ impl Isa for Avx512 {
 
     #[inline(always)]
     fn enable<R>(self, kernel: impl FnOnce() -> R) -> R {
+        #[inline(never)]
         #[target_feature(enable = "avx512f,avx512dq,avx512vl")]
         fn enabled<R>(kernel: impl FnOnce() -> R) -> R {
             kernel()

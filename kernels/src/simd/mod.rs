@@ -44,7 +44,8 @@ pub(crate) trait Isa: Simd {
     /// A weight-gradient tile keeps `DOT_UNITS × 4` sums in registers.
     const DOT_UNITS: usize;
 
-    /// Runs `kernel` in a function of its own that may use this instruction set.
+    /// Runs `kernel` in a function that may use this instruction set. That is never inlined, so the
+    /// kernel has every register to itself.
     fn enable<R>(self, kernel: impl FnOnce() -> R) -> R;
 
     /// Interleaves lanes: `[a0, b0, a1, b1, …]`, cut into two vectors.

@@ -34,8 +34,7 @@ impl Isa for Portable {
     const LOAD_COST: usize = if NEON { 2 } else { 1 };
     const DOT_UNITS: usize = if NEON { 6 } else { 2 };
 
-    // Out of line like the other backends' boundaries, so that unoptimised frames stay small.
-    #[inline]
+    #[inline(never)]
     fn enable<R>(self, kernel: impl FnOnce() -> R) -> R {
         kernel()
     }

@@ -29,8 +29,7 @@ pub(super) struct Product<'a, const TRANSPOSED: bool> {
 }
 
 impl<'a, const TRANSPOSED: bool> Product<'a, TRANSPOSED> {
-    /// It is a function of its own, since every pass would otherwise hold several copies.
-    #[inline(never)]
+    #[inline(always)]
     pub fn run<S: Isa>(&self, simd: S, scratch: &mut Scratch, out: &mut [f32]) {
         simd.enable(
             #[inline(always)]

@@ -96,8 +96,8 @@ impl<'a> Right<'a> {
         InPlace { values, stride: self.stride, terms: terms.len() }
     }
 
-    /// Copies a panel. It is a function of its own, so that callers stay small.
-    #[inline(never)]
+    /// Copies a panel.
+    #[inline(always)]
     pub fn pack<S: Isa, const V: usize>(
         self,
         simd: S,

@@ -167,8 +167,8 @@ struct Block<'a, const TRANSPOSED: bool> {
 }
 
 impl<const TRANSPOSED: bool> Block<'_, TRANSPOSED> {
-    /// A tile for each row. It is a function of its own, with every register to itself.
-    #[inline(never)]
+    /// A tile for each row.
+    #[inline(always)]
     fn tiles<S: Isa, const V: usize>(&self, simd: S, right: impl Panel<S, V>, out: &mut [f32]) {
         simd.enable(
             #[inline(always)]

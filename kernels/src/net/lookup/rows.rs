@@ -119,8 +119,8 @@ impl Lookup {
     }
 }
 
-/// A function of its own, with a register for each row's sum.
-#[inline(never)]
+/// Each row's sum has a register.
+#[inline(always)]
 fn gather_tiles<S: Isa, const HATS: bool>(
     simd: S,
     entries: &[Entry],
@@ -154,7 +154,7 @@ fn gather_tiles<S: Isa, const HATS: bool>(
     );
 }
 
-#[inline(never)]
+#[inline(always)]
 fn scatter_tiles<S: Isa, const HATS: bool>(
     simd: S,
     entries: &[Entry],
