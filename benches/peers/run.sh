@@ -40,6 +40,7 @@ if [ -n "${PEERS_ISA-}" ]; then
     export OPENBLAS_CORETYPE=${limits[0]} ONEDNN_MAX_CPU_ISA=${limits[1]}
     XLA_FLAGS=--xla_cpu_max_isa=${limits[2]}
     PEERS_ONLY=$(for blas in ${PEERS_BLAS-}; do printf 'hand-%s,' "${blas%%:*}"; done)
+    [[ -n $PEERS_ONLY || $peers != *rust* ]] || refuse "PEERS_ISA needs a library in PEERS_BLAS"
     export PEERS_ONLY
     target=$target/$PEERS_ISA
 fi

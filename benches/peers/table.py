@@ -45,9 +45,10 @@ def read(lines):
     return results, peaks
 
 
-def fastest(cells, prefix=""):
-    """The fastest peer whose name starts with the prefix, if any."""
+def fastest(cells, us, prefix=""):
+    """The fastest peer whose name starts with the prefix, if any. Against f32, only those in f32."""
     peers = [peer for peer in cells if peer.startswith(prefix) and not peer.startswith(US)]
+    peers = [peer for peer in peers if not (us.endswith("/f32") and peer.endswith("-bf16"))]
     return min(peers, key=cells.get, default=None)
 
 
@@ -80,7 +81,7 @@ def comparison(job, rows, us, peak):
     columns = [("shape", [*shapes, "**geometric mean**"])]
     columns.append((us, [time(cells, us) for cells in all_cells] + [""]))
     for title, prefix in {"best peer": "", **RIVALS.get(job, {})}.items():
-        pairs = [(cells, fastest(cells, prefix)) for cells in all_cells]
+        pairs = [(cells, fastest(cells, us, prefix)) for cells in all_cells]
         if not any(peer for _, peer in pairs):
             continue
         if not prefix:
@@ -110,10 +111,11 @@ def print_table(job, columns):
 def chart_ratios(results):
     """The first of our backends in the results, and its speed-ups over the best peer by job."""
     ours = (peer for rows in results.values() for peer in names(rows) if peer.startswith(US))
-    us, ratios = next(ours, None), collections.defaultdict(list)
+    us, ratios = next(ours, "").removesuffix("/bf16"), collections.defaultdict(list)
     for job, rows in results.items():
         for cells in rows.values():
-            if ratio := speedup(cells, us, fastest(cells)):
+            own = us if us in cells else us + "/bf16"
+            if ratio := speedup(cells, own, fastest(cells, own)):
                 ratios[job].append(ratio)
     if not ratios:
         sys.exit("no chart: no job and shape has results from both heavytail and a peer")

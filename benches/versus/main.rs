@@ -38,7 +38,8 @@ fn main() -> Result<()> {
             us.grad(&p)?;
         }
         if request.wants("vb_step") && p.n >= BATCH {
-            us.vb_step(&p)?;
+            us.vb_step(&p, &us.peer, true)?;
+            us.vb_step(&p, &format!("{}/fresh", us.peer), false)?;
         }
         if request.wants("predict") {
             us.predict(&p)?;
@@ -87,7 +88,8 @@ impl Contender {
         Ok(())
     }
 
-    fn vb_step(&self, p: &Problem) -> Result<()> {
+    /// Steps are timed in pairs, of which the second `mirrors` the first or draws afresh.
+    fn vb_step(&self, p: &Problem, peer: &str, mirrors: bool) -> Result<()> {
         let (network, table) = (network(p)?, Table::new(&p.x, p.d)?);
         let [mut weights, ln_spreads, c] =
             [&p.theta, &p.rho, &p.c].map(|values| biases_first(p, values.clone()));
@@ -98,21 +100,23 @@ impl Contender {
         let rates = Rates { location: LR, ln_spread: LR, divergence: 1.0 };
         let (mut workspace, mut gradient) = (self.workspace(), vec![0.0; weights.len()]);
         let mut step = 0;
-        let (seconds, bound) = time(|| {
+        let mut take_step = |mirrors: bool| -> Result<f64> {
             let start = step as usize % (p.n / BATCH) * BATCH;
             let rows = start..start + BATCH;
             let batch = Batch { table: &table, targets: &p.y, rows: slice::from_ref(&rows) };
-            match step % 2 {
-                0 => field.draw(Stream { key: KEY, step }, &mut weights)?,
-                _ => field.mirror(&mut weights)?,
+            if mirrors {
+                field.mirror(&mut weights)?;
+            } else {
+                field.draw(Stream { key: KEY, step }, &mut weights)?;
             }
             step += 1;
             let fit =
                 network.gradient(&mut workspace, &weights, batch, &likelihood, &mut gradient)?;
             Ok(fit.log_likelihood - field.ascend(&mut gradient, rates)?)
-        })?;
+        };
+        let (seconds, bound) = time(|| Ok(take_step(false)? + take_step(mirrors)?))?;
         ensure!(bound.is_finite(), "the evidence bound is {bound} after {step} steps");
-        p.report(&self.peer, "vb_step", seconds, 6 * BATCH);
+        p.report(peer, "vb_step", seconds / 2.0, 6 * BATCH);
         Ok(())
     }
 

@@ -84,6 +84,9 @@ pub fn network(input: &mut Unstructured, backend: Backend) -> Result<()> {
         network.predict_row(workspace, &weights, &x[row * width..][..width], &mut alone).unwrap();
         let own: Vec<f64> = expected[k..].iter().step_by(range.len()).copied().collect();
         assert_all_near(&alone, &own, &vec![width as f64; outputs]);
+        let ensemble = Ensemble::new(backend, &[(&network, &weights)]).unwrap();
+        ensemble.predict(workspace, &x[row * width..][..width], &mut alone).unwrap();
+        assert_all_near(&alone, &own, &vec![width as f64; outputs]);
     }
 
     // The loss ½ Σ f² has the outputs as its derivatives.

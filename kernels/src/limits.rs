@@ -6,6 +6,12 @@
 /// many processors down tenfold.
 pub const NEGLIGIBLE: f32 = 1.0 / (1u64 << 60) as f32;
 
+/// Zero in place of a [`NEGLIGIBLE`] value.
+#[inline(always)]
+pub(crate) fn flush(value: f32) -> f32 {
+    if value.abs() < NEGLIGIBLE { 0.0 } else { value }
+}
+
 /// The smallest ln σ that the kernels accept.
 pub const MIN_LN_SCALE: f64 = -10_000.0;
 

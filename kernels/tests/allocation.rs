@@ -91,6 +91,25 @@ fn layers_and_networks_allocate_only_at_first() -> Result<(), Error> {
 }
 
 #[test]
+fn a_warm_layer_allocates_for_no_other_data_or_fewer_rows() -> Result<(), Error> {
+    let (layer, mut y) = (Layer::new(128, 128)?, ramp(64 * 128));
+    let (weights, inputs) = (ramp(layer.weights()), [ramp(y.len()), vec![0.0; y.len()]]);
+    for backend in Backend::available() {
+        for first in [0, 1] {
+            let workspace = &mut Workspace::new(backend);
+            layer.forward(workspace, &weights, &inputs[first], Activation::Relu, &mut y)?;
+            let step = |k: u32| {
+                let len = [64, 5, 2][k as usize] * 128;
+                let x = &inputs[1 - first][..len];
+                layer.forward(workspace, &weights, x, Activation::Relu, &mut y[..len])
+            };
+            assert_eq!(allocations(step), 0, "{backend:?}");
+        }
+    }
+    Ok(())
+}
+
+#[test]
 fn lookups_allocate_only_at_first() -> Result<(), Error> {
     let lookup = Lookup::new(&[Basis::Hats(30), Basis::OneHot(5), Basis::OneHot(1000)], 20)?;
     let network = Network::new(&[2, 24, 1])?.with_lookup(lookup.clone())?;

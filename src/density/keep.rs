@@ -7,8 +7,8 @@ use crate::base::{Error, Result};
 use crate::model::likelihood::{Law, Limits};
 use crate::posterior::{PROBE_ROWS, Sample};
 
-/// The most that rounding may move a draw, over its distance from a neighbour. Rounding then adds at most
-/// 2% to the variance between draws, and a seventh to the Monte Carlo error of the mean.
+/// The most that rounding may move a draw, over its distance from a neighbour. That is about a seventh of
+/// the standard deviation of the draws, so it adds about 2% to their variance at most.
 const ROUNDING: f64 = 0.1;
 
 impl LogDensity {
@@ -36,7 +36,7 @@ impl LogDensity {
     }
 
     /// Appends a draw to those of its chain, and rounds it if it is far enough from the one before. The
-    /// first waits for the second. So a chain's draws do not depend on how many follow.
+    /// first waits for the second. So once there are two, none depends on how many follow.
     pub fn keep(&self, sample: Sample, samples: &mut Vec<Sample>) -> Result<()> {
         samples.push(sample);
         let is_second = samples.len() == 2;

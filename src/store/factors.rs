@@ -1,6 +1,6 @@
 //! The factors of variational Bayes, without the padding of their dense layout.
 
-use heavytail_kernels::MIN_LN_SCALE;
+use heavytail_kernels::{MIN_LN_SCALE, Network};
 use serde::{Deserialize, Serialize};
 
 use super::Checked;
@@ -41,7 +41,10 @@ impl From<&Approximation> for Factors {
 impl Factors {
     pub fn approximation(self) -> Checked<Approximation> {
         let Factors { widths, runs, factors, trace, bound: Decimal(bound), stop } = self;
-        if runs.iter().map(|run| usize::from(run.0)).sum::<usize>() != factors.len() {
+        let count = |part: fn(&(u8, u8)) -> u8| runs.iter().map(|run| usize::from(part(run))).sum();
+        let [present, absent]: [usize; 2] = [count(|run| run.0), count(|run| run.1)];
+        let network = Network::new(&widths).map_err(|error| error.to_string())?;
+        if (present, present + absent) != (factors.len(), network.weights()) {
             return Err("the number of factors is wrong".into());
         }
         let (mut factors, mut all) = (factors.into_iter(), (Vec::new(), Vec::new()));

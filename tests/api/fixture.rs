@@ -2,10 +2,11 @@
 //! They never change.
 
 use approx::assert_relative_eq;
-use heavytail::{Error, Posterior};
+use heavytail::{Error, Posterior, Summary};
 use serde_json::{Value, json};
 
 use crate::exercise::{exercise, exercise_damaged};
+use crate::predictor::numbers;
 use crate::support::*;
 
 const JSON: &str = include_str!("fixtures/format-1.json");
@@ -15,17 +16,7 @@ const Y: [f64; 2] = [1.0, 1.5];
 
 fn answers(posterior: &Posterior) -> Vec<f64> {
     let summaries = posterior.predict(&X).unwrap().summary(0.9, Some(&Y)).unwrap();
-    let flatten = |row: heavytail::Summary| {
-        let (credible, predictive) = (row.credible, row.predictive);
-        [
-            row.mean,
-            credible.low,
-            credible.high,
-            predictive.low,
-            predictive.high,
-            row.log_density.unwrap(),
-        ]
-    };
+    let flatten = |row: Summary| numbers(row).into_iter().chain(row.log_density);
     summaries.into_iter().flat_map(flatten).collect()
 }
 
@@ -61,6 +52,10 @@ fn format_1_opens_whole_and_predicts_as_it_did() -> anyhow::Result<()> {
             epsilon = 1e-4,
             max_relative = 1e-4
         );
+        for (row, expected) in X.chunks(2).zip(expected.chunks(6)) {
+            let served = numbers(posterior.predictor()?.summary(row, 0.9)?);
+            assert_relative_eq!(served[..], expected[..5], epsilon = 1e-4, max_relative = 1e-4);
+        }
         exercise(posterior, &X);
     }
     Ok(())

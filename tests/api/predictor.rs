@@ -9,7 +9,7 @@ use crate::memory::usage;
 use crate::support::*;
 use crate::table;
 
-fn numbers(Summary { mean, credible, predictive, .. }: Summary) -> [f64; 5] {
+pub fn numbers(Summary { mean, credible, predictive, .. }: Summary) -> [f64; 5] {
     [mean, credible.low, credible.high, predictive.low, predictive.high]
 }
 

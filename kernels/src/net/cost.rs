@@ -83,7 +83,8 @@ mod tests {
 
     #[test]
     fn wide_layers_and_single_rows_go_by_rows_and_narrow_layers_by_panels() {
-        for (backend, pass) in Backend::available().zip([Pass::Forward, Pass::Backward].repeat(2)) {
+        let passes = |backend| [(backend, Pass::Forward), (backend, Pass::Backward)];
+        for (backend, pass) in Backend::available().flat_map(passes) {
             let prefers = |width, rows| {
                 Network::new(&[8, width, width, 1]).unwrap().prefers_rows(backend, rows, pass)
             };

@@ -6,7 +6,7 @@ use super::lookup::Positions;
 use crate::backend::{Backend, dispatch};
 use crate::error::{Error, check_length, check_range};
 use crate::gemm::{Panel, STRIP, Strip, grown, pieces, strips_for};
-use crate::limits::NEGLIGIBLE;
+use crate::limits::flush;
 use crate::shape::Network;
 
 /// A matrix of inputs, laid out for [`Workspace`](crate::Workspace).
@@ -90,7 +90,6 @@ impl Table {
             strip.0.iter_mut().zip(rows).for_each(|(lane, row)| *lane = row[column]);
             strip
         };
-        let flush = |value: f32| if value.abs() < NEGLIGIBLE { 0.0 } else { value };
         self.strips.push(Strip::ONES);
         self.strips.extend((0..self.columns).map(|column| Strip(strip(column).0.map(flush))));
         self.position_strips.extend((self.columns..width).map(strip));

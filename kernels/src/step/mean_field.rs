@@ -9,7 +9,7 @@ use super::adam::direction;
 use crate::backend::{Backend, dispatch_twice};
 use crate::dist::{Density, Family, Stream, check_ln_scale};
 use crate::error::{Error, check_finite, check_length};
-use crate::limits::{MAX_LN_SCALE, MIN_LN_SCALE, NEGLIGIBLE};
+use crate::limits::{MAX_LN_SCALE, MIN_LN_SCALE, flush};
 use crate::math::sweep;
 
 /// Units further than this above σ put θ/σ on the density's asymptote.
@@ -96,7 +96,7 @@ impl MeanField {
         check_length("ln_scales", ln_scales.len(), self.noise.len())?;
         ln_spreads.iter().chain(ln_scales).try_for_each(|&value| check_ln_scale(value.into()))?;
         for (own, &location) in self.locations.iter_mut().zip(locations) {
-            *own = if location.abs() < NEGLIGIBLE { 0.0 } else { location };
+            *own = flush(location);
         }
         self.ln_spreads.copy_from_slice(ln_spreads);
         self.ln_scales.copy_from_slice(ln_scales);
@@ -127,13 +127,13 @@ impl MeanField {
                 [&mut self.noise],
                 #[inline(always)]
                 |index, [], [noise]| {
-                    // `mirror` turns it back.
-                    *noise = -stream.draw(simd, family, index);
+                    *noise = stream.draw(simd, family, index);
                     [family.at(*noise, simd.splat(0.0)).0]
                 },
             )
         });
-        self.mirror(weights)
+        self.place(1.0, weights);
+        Ok(())
     }
 
     /// Writes θ = μ − ςζ for the last ζ, which so serves a second step at a fraction of the cost. The
@@ -143,6 +143,12 @@ impl MeanField {
     /// If `weights` has another length.
     pub fn mirror(&mut self, weights: &mut [f32]) -> Result<(), Error> {
         check_length("weights", weights.len(), self.noise.len())?;
+        self.place(-1.0, weights);
+        Ok(())
+    }
+
+    /// Multiplies ζ by `sign`, and writes θ = μ + ςζ.
+    fn place(&mut self, sign: f32, weights: &mut [f32]) {
         let (reads, updates) = ([&*self.locations, &self.ln_spreads], [&mut *self.noise, weights]);
         dispatch_twice!(self.backend, |simd| {
             sweep(
@@ -151,13 +157,12 @@ impl MeanField {
                 updates,
                 #[inline(always)]
                 |_, [location, ln_spread], [noise, weight]| {
-                    *noise = -*noise;
+                    *noise = *noise * sign;
                     *weight = ln_spread.exp().mul_add(*noise, location).flush();
                     []
                 },
             )
         });
-        Ok(())
     }
 
     /// Takes an [`Adam`](crate::Adam) step in μ and ln ς, and returns D = ln q(θ) − ln prior(θ) at

@@ -12,20 +12,21 @@
 use std::ops::Range;
 
 use super::output::Output;
-use super::product::{Product, Scratch};
+use super::product::Product;
 use super::right::{AHEAD, Panel};
 use super::vectors::load;
-use crate::gemm::grown;
 use crate::gemm::tiling::{pieces, with_constant};
 use crate::simd::{Isa, MAX_LANES};
 
 /// The most rows in a tile.
 const ROWS: usize = 6;
 /// The most terms and columns in a block of the right factor: 256 KiB, half of a small L2 cache.
-const DEPTH: usize = 256;
-const BREADTH: usize = 256;
+pub(super) const DEPTH: usize = 256;
+pub(super) const BREADTH: usize = 256;
 /// The length of a plain line. An odd number of cache lines spreads the six over the cache's sets.
 const LINE: usize = 2 * DEPTH + MAX_LANES;
+/// The values that a block of the left factor takes, in either form.
+pub(super) const LEFT: usize = (DEPTH + 1) * MAX_LANES;
 
 /// The rows of a tile that is `vectors` wide. They divide [`ROWS`].
 const fn tile_rows<S: Isa>(vectors: usize) -> usize {
@@ -53,13 +54,18 @@ fn panels<S: Isa>(mut columns: Range<usize>) -> impl Iterator<Item = Range<usize
 impl<const TRANSPOSED: bool> Product<'_, TRANSPOSED> {
     /// The right factor is read in place if one tile uses it, or if tiles wait on their own sums anyway.
     #[inline(always)]
-    pub(super) fn run_dense<S: Isa>(&self, simd: S, scratch: &mut Scratch, out: &mut [f32]) {
+    pub(super) fn run_dense<S: Isa>(
+        &self,
+        simd: S,
+        (left, packed): (&mut [f32], &mut [S::Raw]),
+        out: &mut [f32],
+    ) {
         let is_cheap = self.rows <= ROWS || self.columns <= S::LANES;
         let in_place = is_cheap && !self.right.is_transposed;
         for terms in pieces(0..self.terms, DEPTH) {
             for vectors in pieces(0..self.columns.div_ceil(S::LANES), BREADTH / S::LANES) {
                 let columns = vectors.start * S::LANES..self.columns.min(vectors.end * S::LANES);
-                self.run_block(simd, scratch, (terms.clone(), columns), in_place, out);
+                self.run_block(simd, (left, packed), (terms.clone(), columns), in_place, out);
             }
         }
     }
@@ -69,14 +75,11 @@ impl<const TRANSPOSED: bool> Product<'_, TRANSPOSED> {
     fn run_block<S: Isa>(
         &self,
         simd: S,
-        Scratch { left, right, .. }: &mut Scratch,
+        (left, packed): (&mut [f32], &mut [S::Raw]),
         (terms, columns): (Range<usize>, Range<usize>),
         in_place: bool,
         out: &mut [f32],
     ) {
-        let len = if in_place { 0 } else { terms.len() * columns.len().div_ceil(S::LANES) };
-        let (left, packed) =
-            (grown(left, (DEPTH + 1) * MAX_LANES, 0.0), right.grown::<S::Raw>(len));
         if !in_place {
             self.pack_right(simd, (&terms, &columns), packed);
         }

@@ -2,7 +2,7 @@
 
 use super::Rows;
 use super::vectors::{bits_unless, load};
-use crate::limits::NEGLIGIBLE;
+use crate::limits::{NEGLIGIBLE, flush};
 use crate::math::sweep;
 use crate::shape::{Activation, Layer};
 use crate::simd::Isa;
@@ -46,11 +46,6 @@ pub(super) fn sum<S: Isa>(simd: S, values: &[f32]) -> f32 {
         |_, [value], []| [value.flush()],
     );
     sum as f32
-}
-
-#[inline(always)]
-fn flush(value: f32) -> f32 {
-    if value.abs() < NEGLIGIBLE { 0.0 } else { value }
 }
 
 impl Layer {

@@ -4,8 +4,8 @@
 //! y = bias + x × W        ∂W += [1 x]ᵀ × δ        ∂x = δ × Wᵀ
 //! ```
 //!
-//! Each is a [`Product`], which runs [`dense`] or [`sparse`] with the same bits. Only Wᵀ needs a
-//! transpose, and [`dots`] spares a few rows even that.
+//! Each is a [`Product`], which runs [`dense`] or [`sparse`] with the same bits, except that a skipped
+//! zero cannot meet a NaN or an infinity. Only Wᵀ needs a transpose, and [`dots`] spares a few rows even that.
 
 mod dense;
 mod dots;

@@ -4,15 +4,16 @@ use std::ops::Range;
 
 use super::output::{Epilogue, Output, Prologue};
 use super::right::Right;
-use crate::gemm::Vectors;
+use super::{dense, sparse};
+use crate::gemm::{Vectors, grown};
 use crate::shape::Activation;
 use crate::simd::Isa;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Scratch {
-    pub(super) left: Vec<f32>,
-    pub(super) live: Vec<u64>,
-    pub(super) right: Vectors,
+    left: Vec<f32>,
+    live: Vec<u64>,
+    right: Vectors,
 }
 
 /// `out = epilogue(prologue + left × right)`, of `rows` by `columns`, summed over `terms` in order.
@@ -38,10 +39,18 @@ impl<'a, const TRANSPOSED: bool> Product<'a, TRANSPOSED> {
                 if self.rows == 0 || self.terms == 0 {
                     return;
                 }
+                // The path depends on the data, and which memory a call takes must not.
+                let vectors = self.columns.div_ceil(S::LANES).min(dense::BREADTH / S::LANES);
+                let right = (self.terms.min(dense::DEPTH) * vectors).max(sparse::PANEL / S::LANES);
+                let right = scratch.right.grown(right);
+                let (left, live) = (
+                    grown(&mut scratch.left, dense::LEFT, 0.0),
+                    grown(&mut scratch.live, sparse::WORDS, 0),
+                );
                 if self.is_sparse(simd) {
-                    self.run_sparse(simd, scratch, out);
+                    self.run_sparse(simd, (live, right), out);
                 } else {
-                    self.run_dense(simd, scratch, out);
+                    self.run_dense(simd, (left, right), out);
                 }
             },
         );

@@ -7,10 +7,9 @@
 use std::ops::Range;
 
 use super::output::Output;
-use super::product::{Product, Scratch};
+use super::product::Product;
 use super::right::Panel;
 use super::vectors::{bits_unless, load};
-use crate::gemm::grown;
 use crate::gemm::tiling::{pieces, with_constant};
 use crate::limits::NEGLIGIBLE;
 use crate::simd::{Isa, MAX_LANES};
@@ -18,9 +17,11 @@ use crate::simd::{Isa, MAX_LANES};
 /// The most terms in a block: the bits of a word.
 const DEPTH: usize = 64;
 /// The values of a panel: 26 KiB.
-const PANEL: usize = 13 * 512;
+pub(super) const PANEL: usize = 13 * 512;
 /// The most rows in a block. They repay packing each panel, and their outputs stay near.
 const HEIGHT: usize = 256;
+/// Room for a word for each of those, and for a last vector's worth.
+pub(super) const WORDS: usize = HEIGHT + MAX_LANES;
 /// The narrowest tile. Panels of one width can cover any wider product.
 const LEAST_VECTORS: usize = 4;
 /// So few rows read the right factor in place, and leave a tile of several rows no advantage.
@@ -71,15 +72,19 @@ impl<const TRANSPOSED: bool> Product<'_, TRANSPOSED> {
     }
 
     #[inline(always)]
-    pub(super) fn run_sparse<S: Isa>(&self, simd: S, scratch: &mut Scratch, out: &mut [f32]) {
+    pub(super) fn run_sparse<S: Isa>(
+        &self,
+        simd: S,
+        (live, packed): (&mut [u64], &mut [S::Raw]),
+        out: &mut [f32],
+    ) {
         let (most, vectors) = (most_vectors::<S>(), self.columns.div_ceil(S::LANES));
         let in_place = self.rows <= FEW_ROWS && !self.right.is_transposed;
         let prefetches = in_place && self.right.is_cold && vectors > 8;
         let depth = if prefetches { DEPTH / 2 } else { DEPTH.min(PANEL / (most * S::LANES)) };
-        let (count, Scratch { live, right: packed, .. }) = (vectors.div_ceil(most), scratch);
+        let count = vectors.div_ceil(most);
         for rows in pieces(0..self.rows, HEIGHT) {
             for terms in pieces(0..self.terms, depth) {
-                let live = grown(live, rows.len() + MAX_LANES, 0);
                 self.find_live(simd, (&rows, &terms), live);
                 let mut ahead = 0;
                 if prefetches && terms.end < self.terms {
@@ -107,7 +112,7 @@ impl<const TRANSPOSED: bool> Product<'_, TRANSPOSED> {
                         if in_place {
                             block.tiles::<S, V>(simd, self.right.in_place(&terms, columns.start), out);
                         } else {
-                            let panel = packed.grown::<S::Raw>(terms.len() * V).as_chunks_mut::<V>().0;
+                            let panel = &mut packed.as_chunks_mut::<V>().0[..terms.len()];
                             self.right.pack(simd, (terms.start, columns), panel);
                             block.tiles::<S, V>(simd, &*panel, out);
                         }

@@ -9,7 +9,7 @@
 //! A pair is two vectors, or in bfloat16 one: its words have the first column in their lower halves.
 
 use crate::gemm::{Vectors, balanced, with_constant};
-use crate::limits::NEGLIGIBLE;
+use crate::limits::flush;
 use crate::simd::{Isa, Lanes};
 
 /// The most pairs in a tile. Their 10 sums keep the FMA pipes busy, and leave registers to unpack in.
@@ -26,7 +26,7 @@ pub(super) struct Matrix {
 
 /// Whether `weight` loses nothing in 16 bits.
 pub(super) fn is_half(weight: f32) -> bool {
-    weight.to_bits() & !UPPER == 0 || weight.abs() < NEGLIGIBLE
+    flush(weight).to_bits() & !UPPER == 0
 }
 
 impl Matrix {
@@ -46,7 +46,7 @@ impl Matrix {
                     let start = 2 * (first * lines + line * size);
                     for (at, weight) in (start..).zip(weights.iter().skip(2 * first).take(2 * size))
                     {
-                        let bits = if weight.abs() < NEGLIGIBLE { 0 } else { weight.to_bits() };
+                        let bits = flush(*weight).to_bits();
                         let shift = if is_half && at % 2 == 0 { 16 } else { 0 };
                         words[(at >> (halves - 1)) * lanes + lane] |= bits >> shift;
                     }
@@ -72,7 +72,7 @@ impl Matrix {
         terms: impl Iterator<Item = (usize, S::Raw)> + Clone,
         sums: &mut [S::Raw],
     ) {
-        for_each_tile!(self, |tile, pairs: P| {
+        for_each_tile!(simd, self, |tile, pairs: P| {
             let slots = &mut sums.as_chunks_mut::<2>().0[pairs][..P];
             let mut sums = [[simd.broadcast(0.0); 2]; P];
             for (pair, (sums, slot)) in sums.iter_mut().zip(&*slots).enumerate() {
@@ -99,7 +99,7 @@ impl Matrix {
         deltas: &[S::Raw],
         sums: &mut [S::Raw],
     ) {
-        for_each_tile!(self, |tile, pairs: P| {
+        for_each_tile!(simd, self, |tile, pairs: P| {
             let mut own = [[simd.broadcast(0.0); 2]; P];
             own.copy_from_slice(&deltas.as_chunks::<2>().0[pairs][..P]);
             for (line, sum) in lines.clone().zip(&mut *sums) {
@@ -119,23 +119,28 @@ impl Matrix {
 
 /// Runs `$body` with each [`Tile`] of a matrix, the range of its pairs, and their number as a constant.
 macro_rules! for_each_tile {
-    ($matrix:ident, |$tile:ident, $pairs:ident: $count:ident| $body:expr) => {
-        let (mut first, mut rest) = (0, $matrix.values.as_slice::<S::Raw>());
-        for (size, count) in balanced($matrix.pairs, PAIRS) {
-            for _ in 0..count {
-                let $pairs = first..first + size;
-                with_constant!($count = size, PAIRS, [1 2 3 4 5], {
-                    if $matrix.is_half {
-                        let $tile = Tile::<S, $count>::take(&mut rest, $matrix.lines, true);
-                        $body
-                    } else {
-                        let $tile = Tile::<S, { 2 * $count }>::take(&mut rest, $matrix.lines, false);
-                        $body
+    ($simd:ident, $matrix:ident, |$tile:ident, $pairs:ident: $count:ident| $body:expr) => {
+        $simd.enable(
+            #[inline(always)]
+            move || {
+                let (mut first, mut rest) = (0, $matrix.values.as_slice::<S::Raw>());
+                for (size, count) in balanced($matrix.pairs, PAIRS) {
+                    for _ in 0..count {
+                        let $pairs = first..first + size;
+                        with_constant!($count = size, PAIRS, [1 2 3 4 5], {
+                            if $matrix.is_half {
+                                let $tile = Tile::<S, $count>::take(&mut rest, $matrix.lines, true);
+                                $body
+                            } else {
+                                let $tile = Tile::<S, { 2 * $count }>::take(&mut rest, $matrix.lines, false);
+                                $body
+                            }
+                        });
+                        first += size;
                     }
-                });
-                first += size;
-            }
-        }
+                }
+            },
+        )
     };
 }
 use for_each_tile;

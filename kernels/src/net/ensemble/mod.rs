@@ -22,8 +22,12 @@ use crate::simd::{Isa, Lanes};
 /// The weights of many networks, such as the draws of a posterior, laid out to answer one row at a time.
 ///
 /// Its *members* may differ in depth and widths. One with fewer dense inputs than the others takes the
-/// first of them, and one with fewer outputs gives zeros for the rest. A member whose weights are all
-/// [rounded](Ensemble::round) takes 16 bits for each, and any other 32. Sums are always in `f32`.
+/// first of them, and one with fewer outputs gives zeros for the rest. It is padded with zero weights, so
+/// both hold only for finite rows.
+///
+/// A member whose weights are all [rounded](Ensemble::round) is held in 16 bits, and any other in 32. Sums
+/// are always in `f32`. Members of one depth and precision go in groups of 4 to 16, one for each lane of
+/// the backend, and a group takes the memory and time of a full one.
 ///
 /// ```
 /// use heavytail_kernels::{Backend, Ensemble, Network, Workspace};
@@ -51,11 +55,12 @@ pub(super) struct Scratch {
     vectors: Vectors,
 }
 
-/// Room for every group's activations, for a vector for each term or unit, and for one for each column.
 struct Buffers<'a, S: Isa> {
     terms: &'a Terms,
     rows: usize,
+    /// Those of every group.
     activations: &'a mut [S::Raw],
+    /// A vector for each term, or for each unit of a layer.
     spare: &'a mut [S::Raw],
     by_column: &'a mut [S::Raw],
 }
@@ -178,7 +183,7 @@ impl Ensemble {
         check_length("the rows", x.len(), rows * self.columns())
     }
 
-    /// The vectors in each of the [`Buffers`].
+    /// The lengths of the three slices of [`Buffers`].
     fn room(&self, rows: usize) -> [usize; 3] {
         let units = self.groups.iter().map(Group::units);
         [units.clone().sum(), units.fold(rows * Terms::most(self), usize::max), self.columns()]

@@ -1,7 +1,7 @@
 //! A row as the lines of the first layer that it reaches. All members share the list.
 
 use super::Ensemble;
-use crate::limits::NEGLIGIBLE;
+use crate::limits::flush;
 use crate::shape::Basis;
 use crate::simd::{Isa, Lanes};
 
@@ -51,8 +51,7 @@ impl Terms {
             for (row, &cell) in cells().take(if agree { 1 } else { usize::MAX }).enumerate() {
                 let row = if agree { f32::NAN } else { row as f32 };
                 let mut push = |line, (value, slope): (f32, f32)| {
-                    let value = if value.abs() < NEGLIGIBLE { 0.0 } else { value };
-                    self.all.push(Term { line, column, value, slope, row });
+                    self.all.push(Term { line, column, value: flush(value), slope, row });
                 };
                 match basis {
                     None => push(1 + column, (cell, 1.0)),
