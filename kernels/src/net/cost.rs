@@ -42,7 +42,8 @@ mod tests {
     use std::time::Instant;
 
     use super::*;
-    use crate::{Density, Gradients, Stream, Table, Workspace};
+    use crate::dist::{Density, Stream};
+    use crate::net::{Gradients, Table, Workspace};
 
     /// The least seconds of a pass by panels, and by rows.
     fn times(backend: Backend, network: &Network, rows: usize, pass: Pass) -> [f64; 2] {
