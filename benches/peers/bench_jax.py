@@ -132,26 +132,20 @@ def predict(p):
 
 
 def prepared(p, draws):
-    """One row, from draws that were laid out for it, untimed: first or last in memory, in 32 or 16 bits."""
+    """One row as fused products and sums, from draws that were converted for it, untimed."""
 
-    def products(params, h, axis):
+    def products(params, h):
         for index, (w, b) in enumerate(params):
-            h = (jnp.expand_dims(h, axis + 1) * jnp.float32(w)).sum(axis) + jnp.float32(b)
+            h = (h[..., None] * jnp.float32(w)).sum(1) + jnp.float32(b[:, 0])
             h = jax.nn.relu(h) if index + 1 < len(params) else h
         return h.ravel()
 
     count = len(draws[0][0])
     for peer, dtype in ((PEER, jnp.float32), (PEER + "-bf16", jnp.bfloat16)):
-        for way, axis, x in (("first", 1, p.x[:1]), ("last", 0, p.x[:1].T)):
-            params = [
-                (jnp.moveaxis(w, 0, axis - 1), jnp.moveaxis(b[:, 0], 0, axis - 1)) for w, b in draws
-            ]
-            params = jax.tree.map(lambda own, dtype=dtype: own.astype(dtype), params)
-            seconds, out = time_call(functools.partial(products, axis=axis), params, x)
-            report(
-                f"{peer}/{way}", f"predict_1row/{count}", p.shape, seconds, 2 * count * p.weights
-            )
-            dump(f"{peer}/{way}", "predict_1row", p.shape, out[-1], count)
+        params = [(w.astype(dtype), b.astype(dtype)) for w, b in draws]
+        seconds, out = time_call(products, params, p.x[:1])
+        report(f"{peer}/fused", f"predict_1row/{count}", p.shape, seconds, 2 * count * p.weights)
+        dump(f"{peer}/fused", "predict_1row", p.shape, out[-1], count)
 
 
 def elementwise(size):

@@ -10,6 +10,8 @@ use crate::math::sweep;
 use crate::simd::{Lanes, Simd, Words};
 
 const PARITY: u32 = 0x1BD1_1BDA;
+/// Values that go through each stage of a fill together, in the L1 cache.
+const STAGE: usize = 512;
 
 /// Names a sequence of random values. Value `i` comes from the two words that Threefry gives for
 /// the counter `[i, step]` and the key `[low half of key, high half of key]`.
@@ -33,20 +35,49 @@ impl Stream {
     pub fn fill(self, backend: Backend, density: Density, out: &mut [f32]) -> Result<(), Error> {
         let len = out.len() as f64;
         check_range("the number of draws", len, len <= 2f64.powi(32), "at most 2^32")?;
-        let family = density.prepare()?.family;
-        dispatch_twice!(backend, |simd| {
-            sweep(
-                simd,
-                [],
-                [out],
-                #[inline(always)]
-                |index, [], [draw]| {
-                    *draw = self.draw(simd, family, index);
-                    []
-                },
-            )
-        });
+        self.fill_as(backend, density.prepare()?.family, out);
         Ok(())
+    }
+
+    /// A draw is one long chain of dependent instructions. In short loops, a processor overlaps several.
+    pub(crate) fn fill_as(self, backend: Backend, family: Family, out: &mut [f32]) {
+        let mut angles = [0.0; STAGE];
+        dispatch_twice!(backend, |simd| {
+            for (first, out) in (0..).step_by(STAGE).zip(out.chunks_mut(STAGE)) {
+                let angles = &mut angles[..out.len()];
+                sweep(
+                    simd,
+                    [],
+                    [out, angles],
+                    #[inline(always)]
+                    |index, [], [a, b]| {
+                        let words = self.words(simd, (first + index) as u32);
+                        (*a, *b) = (words[0].floats(), words[1].floats());
+                        []
+                    },
+                );
+                sweep(
+                    simd,
+                    [],
+                    [out, angles],
+                    #[inline(always)]
+                    |_, [], [a, b]| {
+                        [*a, *b] = polar([a.bits(), b.bits()]);
+                        []
+                    },
+                );
+                sweep(
+                    simd,
+                    [angles],
+                    [out],
+                    #[inline(always)]
+                    |_, [sine], [draw]| {
+                        *draw = family.stretch([*draw, sine]);
+                        []
+                    },
+                );
+            }
+        });
     }
 
     /// The draws from `index` on.
@@ -82,19 +113,29 @@ impl Stream {
     }
 }
 
+/// −2 ln U and sin πV.
+#[inline(always)]
+fn polar<S: Simd>([a, b]: [Words<S>; 2]) -> [Lanes<S>; 2] {
+    const STEP: f32 = 1.0 / (1u64 << 32) as f32;
+    [(a >> 1).convert().mul_add(2.0 * STEP, STEP).ln() * -2.0, (b.convert() * STEP).sin_pi()]
+}
+
 impl Family {
     /// The draw that two random words stand for.
     #[inline(always)]
-    pub(crate) fn transform<S: Simd>(self, [a, b]: [Words<S>; 2]) -> Lanes<S> {
-        const STEP: f32 = 1.0 / (1u64 << 32) as f32;
-        let gaussian_square = (a >> 1).convert().mul_add(2.0 * STEP, STEP).ln() * -2.0;
+    pub(crate) fn transform<S: Simd>(self, words: [Words<S>; 2]) -> Lanes<S> {
+        self.stretch(polar(words))
+    }
+
+    #[inline(always)]
+    fn stretch<S: Simd>(self, [gaussian_square, sine]: [Lanes<S>; 2]) -> Lanes<S> {
         let square = match self {
             Family::Student { power, inverse_dof } => {
                 (gaussian_square * inverse_dof).exp_m1() * (power - 1.0)
             }
             Family::SinhNormal | Family::Gaussian => gaussian_square,
         };
-        let draw = square.sqrt() * (b.convert() * STEP).sin_pi();
+        let draw = square.sqrt() * sine;
         if let Family::SinhNormal = self { draw.sinh_cosh().0 } else { draw }
     }
 }

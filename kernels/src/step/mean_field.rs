@@ -1,19 +1,13 @@
 //! The elementwise steps of mean-field variational Bayes, with weights θ = μ + ςζ.
-//!
-//! μ, ς and the prior's σ may be hundreds of nats apart. So each weight works in its own unit 2ᵏ,
-//! near the larger of |μ| and ς, and only logarithms carry the distance from there to σ.
-
-use std::f32::consts::LOG2_E;
 
 use super::adam::direction;
+use super::unit::{ORDINARY, Scaled};
 use crate::backend::{Backend, dispatch_twice};
 use crate::dist::{Density, Family, Stream, check_ln_scale};
 use crate::error::{Error, check_finite, check_length};
 use crate::limits::{MAX_LN_SCALE, MIN_LN_SCALE, flush};
 use crate::math::sweep;
 
-/// Units further than this above σ put θ/σ on the density's asymptote.
-const LARGEST_GAP: f32 = 25.0;
 /// The largest unit that a location moves in.
 const LARGEST_STEP_UNIT: f32 = 0.3;
 
@@ -47,6 +41,10 @@ pub struct MeanField {
     locations: Vec<f32>,
     ln_spreads: Vec<f32>,
     ln_scales: Vec<f32>,
+    /// Each 1/σ and Σ ln σ, if all are [`ORDINARY`], and whether the last draw found μ and ς so too.
+    inverse_scales: Vec<f32>,
+    ln_scale_sum: Option<f64>,
+    is_ordinary: bool,
     /// ζ, and Σ ln h(ζ) − ln h(0).
     noise: Vec<f32>,
     ln_density: f64,
@@ -73,6 +71,9 @@ impl MeanField {
             locations: zeros(),
             ln_spreads: zeros(),
             ln_scales: zeros(),
+            inverse_scales: zeros(),
+            ln_scale_sum: None,
+            is_ordinary: false,
             noise: zeros(),
             ln_density: 0.0,
             moments: [zeros(), zeros(), zeros(), zeros()],
@@ -100,6 +101,12 @@ impl MeanField {
         }
         self.ln_spreads.copy_from_slice(ln_spreads);
         self.ln_scales.copy_from_slice(ln_scales);
+        let invert = |(inverse, &ln_scale): (&mut f32, &f32)| {
+            *inverse = (-ln_scale).exp();
+            (ln_scale.abs() <= ORDINARY).then_some(f64::from(ln_scale))
+        };
+        self.ln_scale_sum = self.inverse_scales.iter_mut().zip(ln_scales).map(invert).sum();
+        self.is_ordinary = false;
         Ok(())
     }
 
@@ -119,17 +126,15 @@ impl MeanField {
     /// If `weights` has another length.
     pub fn draw(&mut self, stream: Stream, weights: &mut [f32]) -> Result<(), Error> {
         check_length("weights", weights.len(), self.noise.len())?;
+        stream.fill_as(self.backend, self.family, &mut self.noise);
         let family = self.family;
         [self.ln_density] = dispatch_twice!(self.backend, |simd| {
             sweep(
                 simd,
+                [&self.noise],
                 [],
-                [&mut self.noise],
                 #[inline(always)]
-                |index, [], [noise]| {
-                    *noise = stream.draw(simd, family, index);
-                    [family.at(*noise, simd.splat(0.0)).0]
-                },
+                |_, [noise], []| [family.at(noise, simd.splat(0.0)).0],
             )
         });
         self.place(1.0, weights);
@@ -150,7 +155,7 @@ impl MeanField {
     /// Multiplies ζ by `sign`, and writes θ = μ + ςζ.
     fn place(&mut self, sign: f32, weights: &mut [f32]) {
         let (reads, updates) = ([&*self.locations, &self.ln_spreads], [&mut *self.noise, weights]);
-        dispatch_twice!(self.backend, |simd| {
+        let [extremes] = dispatch_twice!(self.backend, |simd| {
             sweep(
                 simd,
                 reads,
@@ -159,10 +164,14 @@ impl MeanField {
                 |_, [location, ln_spread], [noise, weight]| {
                     *noise = *noise * sign;
                     *weight = ln_spread.exp().mul_add(*noise, location).flush();
-                    []
+                    // Below ORDINARY if both |ln ς| and ln |μ| are.
+                    let size =
+                        ln_spread.abs().at_least(location.abs() * (ORDINARY / ORDINARY.exp()));
+                    [size.lt(ORDINARY).clear(1.0)]
                 },
             )
         });
+        self.is_ordinary = extremes == 0.0;
     }
 
     /// Takes an [`Adam`](crate::Adam) step in μ and ln ς, and returns D = ln q(θ) − ln prior(θ) at
@@ -178,49 +187,50 @@ impl MeanField {
     pub fn ascend(&mut self, gradient: &mut [f32], rates: Rates) -> Result<f64, Error> {
         rates.check()?;
         check_length("gradient", gradient.len(), self.noise.len())?;
-        let (family, reads) = (self.family, [&*self.noise, &self.ln_scales]);
+        let rest = match self.ln_scale_sum.filter(|_| std::mem::take(&mut self.is_ordinary)) {
+            Some(ln_scales) => self.update::<true>(gradient, rates) + ln_scales,
+            None => self.update::<false>(gradient, rates),
+        };
+        Ok(self.ln_density + rest)
+    }
+
+    /// Returns Σ ln σ − ln ς − ln h(θ/σ), but without ln σ if the factors are ordinary.
+    fn update<const IS_ORDINARY: bool>(&mut self, gradient: &mut [f32], rates: Rates) -> f64 {
+        let scales = if IS_ORDINARY { &self.inverse_scales } else { &self.ln_scales };
+        let (family, reads) = (self.family, [&*self.noise, scales]);
         let [a, b, c, d] = &mut self.moments;
         let updates = [gradient, &mut self.locations, &mut self.ln_spreads, a, b, c, d];
-        let [kl] = dispatch_twice!(self.backend, |simd| {
+        let [sum] = dispatch_twice!(self.backend, |simd| {
             sweep(
                 simd,
                 reads,
                 updates,
                 #[inline(always)]
-                |_, [noise, ln_scale], [gradient, location, ln_spread, a, b, c, d]| {
-                    // The unit 2ᵏ, and μ, ς and min(0.3, √(μ² + 9ς²)) in that unit.
-                    let of_location = location.abs().gt(0.0).select(location.exponent(), f32::MIN);
-                    let exponent = (*ln_spread * LOG2_E).round().at_least(of_location);
-                    let unit = exponent.at_least(-127.0).power_of_two();
-                    let centre = *location * (-exponent).at_most(126.0).power_of_two();
-                    let variational_scale =
-                        ln_spread.minus_ln2_times(exponent).at_least(-27.0).exp();
-                    let step_unit =
-                        centre.mul_add(centre, variational_scale * variational_scale * 9.0).sqrt();
-                    let step_unit = step_unit
-                        .at_most((-exponent).within(126.0).power_of_two() * LARGEST_STEP_UNIT);
-
-                    // gap = ln(2ᵏ/σ), and z = θ/σ.
-                    let gap = -ln_scale.minus_ln2_times(exponent);
-                    let ratio = gap.at_most(LARGEST_GAP).exp();
-                    let z = (variational_scale.mul_add(noise, centre) * ratio).within(1e17);
-                    let (prior, prior_slope) = family.at(z, (gap - LARGEST_GAP).at_least(0.0));
+                |_, [noise, scale], [gradient, location, ln_spread, a, b, c, d]| {
+                    let (own, ln_ratio) = if IS_ORDINARY {
+                        (Scaled::ordinary(*location, *ln_spread, scale), -*ln_spread)
+                    } else {
+                        (Scaled::new(*location, *ln_spread, scale), scale - *ln_spread)
+                    };
+                    let size = own.location.mul_add(own.location, own.spread * own.spread * 9.0);
+                    let step_unit = size.sqrt().at_most(own.inverse_unit * LARGEST_STEP_UNIT);
+                    let z = (own.spread.mul_add(noise, own.location) * own.ratio).within(1e17);
+                    let (prior, prior_slope) = family.at(z, own.excess);
                     let (_, ln_q_slope) = family.at(noise, simd.splat(0.0));
 
-                    // −∂D/∂θ = (ln h)′(z)/σ − (ln h)′(ζ)/ς, times 2ᵏ.
-                    let by_kl = prior_slope.mul_add(ratio, -ln_q_slope / variational_scale);
-                    let by_weight = by_kl.mul_add(rates.divergence, *gradient * unit);
-                    let kl = (ln_scale - *ln_spread) - prior;
-                    let step = direction(by_weight * step_unit, a, b) * (step_unit * unit);
+                    // −∂D/∂θ = (ln h)′(z)/σ − (ln h)′(ζ)/ς, times the unit.
+                    let by_kl = prior_slope.mul_add(own.ratio, -ln_q_slope / own.spread);
+                    let by_weight = by_kl.mul_add(rates.divergence, *gradient * own.unit);
+                    let step = direction(by_weight * step_unit, a, b) * (step_unit * own.unit);
                     *location = step.mul_add(rates.location, *location).flush();
-                    let step = direction(by_weight * variational_scale * noise, c, d);
+                    let step = direction(by_weight * own.spread * noise, c, d);
                     let moved = step.mul_add(rates.ln_spread, *ln_spread);
                     *ln_spread = moved.at_least(MIN_LN_SCALE as f32).at_most(MAX_LN_SCALE as f32);
                     *gradient = simd.splat(0.0);
-                    [kl]
+                    [ln_ratio - prior]
                 },
             )
         });
-        Ok(kl + self.ln_density)
+        sum
     }
 }

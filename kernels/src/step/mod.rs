@@ -3,6 +3,7 @@
 mod adam;
 mod mean_field;
 mod particle;
+mod unit;
 
 pub use adam::Adam;
 pub use mean_field::{MeanField, Rates};

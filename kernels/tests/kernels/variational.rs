@@ -81,8 +81,14 @@ proptest! {
     fn each_step_matches_the_reference(
         density in densities(),
         mut triples in lengths().prop_flat_map(|len| vec(triples(), len)),
+        are_ordinary: bool,
         mut source in sources(),
     ) {
+        // One extreme factor takes all off the short cut.
+        if are_ordinary {
+            triples.iter_mut().for_each(|[_, ln_spread, ln_scale]| (*ln_spread, *ln_scale) = (*ln_spread % 11.8, *ln_scale % 11.8));
+            triples.iter_mut().for_each(|[location, ..]| *location %= 1e5);
+        }
         // Further out, the slope of a light tail is so steep that the kernel's floor on ς shows.
         if density == Density::Gaussian || density == Density::StudentT(1e15) {
             triples.retain(|[location, ln_spread, ln_scale]| location.abs().ln().max(*ln_spread) < ln_scale + 6.0);
