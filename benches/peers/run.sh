@@ -27,18 +27,17 @@ export OMP_NUM_THREADS=1 MKL_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 RAYON_NUM_THRE
 export TORCHINDUCTOR_COMPILE_THREADS=1 TORCHINDUCTOR_CPP_WRAPPER=${TORCHINDUCTOR_CPP_WRAPPER-1}
 export JAX_PLATFORMS=cpu PYTHONDONTWRITEBYTECODE=1
 export XLA_FLAGS=${XLA_FLAGS---xla_cpu_prefer_vector_width=512}
-# Holds the peers to the instructions of one of our backends. The Rust matrix crates and candle pick
-# their own at run time, so only the libraries of PEERS_BLAS take part.
+# Holds the peers to the instructions of one of our backends. Only the libraries of PEERS_BLAS obey:
+# the others, JAX too, pick their matrix kernels at run time.
 cpu=native
 if [ -n "${PEERS_ISA-}" ]; then
     case $PEERS_ISA in
-    avx2) cpu=x86-64-v3 limits=(Haswell AVX2 AVX2) ;;
-    sse) cpu=x86-64-v2 limits=(Nehalem SSE41 SSE4_2) ;;
+    avx2) cpu=x86-64-v3 limits=(Haswell AVX2) ;;
+    sse) cpu=x86-64-v2 limits=(Nehalem SSE41) ;;
     *) refuse "unknown instruction set: $PEERS_ISA" ;;
     esac
-    [[ $peers != *torch* ]] || refuse "torch cannot be held to an instruction set"
+    [[ ! $peers =~ jax|numpyro|torch ]] || refuse "JAX and torch cannot be held to an instruction set"
     export OPENBLAS_CORETYPE=${limits[0]} ONEDNN_MAX_CPU_ISA=${limits[1]}
-    XLA_FLAGS=--xla_cpu_max_isa=${limits[2]}
     PEERS_ONLY=$(for blas in ${PEERS_BLAS-}; do printf 'hand-%s,' "${blas%%:*}"; done)
     [[ -n $PEERS_ONLY || $peers != *rust* ]] || refuse "PEERS_ISA needs a library in PEERS_BLAS"
     export PEERS_ONLY

@@ -5,6 +5,7 @@
 //! vector multiply-adds, and were fitted to 150 random shapes.
 
 use crate::backend::Backend;
+use crate::gemm::row_major::TINY;
 use crate::shape::Network;
 
 /// Beyond this many rows, both times are in proportion to them.
@@ -30,8 +31,9 @@ impl Network {
             let packing = if rows > 3 { 4 * inputs * line } else { 0 };
             // The multiply-adds, the packing of the weights, that of the rows, and the calls.
             by_panels += products * ((inputs + 1) * (outputs * vectors(rows) + 9 * line) + 180);
-            by_rows += products
-                * (rows * inputs * term + packing + 7 * rows * (vectors(inputs) + line) + 360);
+            let tiled = rows * inputs * term + packing + 7 * rows * (vectors(inputs) + line) + 360;
+            let plain = rows * inputs * line;
+            by_rows += products * if plain <= TINY as u64 { 6 * plain + 110 } else { tiled };
         }
         self.lookup.is_none() && by_rows < by_panels
     }

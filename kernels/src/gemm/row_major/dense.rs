@@ -52,7 +52,7 @@ fn panels<S: Isa>(mut columns: Range<usize>) -> impl Iterator<Item = Range<usize
 }
 
 impl<const TRANSPOSED: bool> Product<'_, TRANSPOSED> {
-    /// The right factor is read in place if one tile uses it, or if tiles wait on their own sums anyway.
+    /// The right factor is read in place if one tile uses it, or two that wait on their own sums anyway.
     #[inline(always)]
     pub(super) fn run_dense<S: Isa>(
         &self,
@@ -60,7 +60,7 @@ impl<const TRANSPOSED: bool> Product<'_, TRANSPOSED> {
         (left, packed): (&mut [f32], &mut [S::Raw]),
         out: &mut [f32],
     ) {
-        let is_cheap = self.rows <= ROWS || self.columns <= S::LANES;
+        let is_cheap = self.rows <= if self.columns <= S::LANES { 2 * ROWS } else { ROWS };
         let in_place = is_cheap && !self.right.is_transposed;
         for terms in pieces(0..self.terms, DEPTH) {
             for vectors in pieces(0..self.columns.div_ceil(S::LANES), BREADTH / S::LANES) {

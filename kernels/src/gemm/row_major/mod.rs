@@ -4,7 +4,7 @@
 //! y = bias + x × W        ∂W += [1 x]ᵀ × δ        ∂x = δ × Wᵀ
 //! ```
 //!
-//! Each is a [`Product`], which runs [`dense`] or [`sparse`] with the same bits, except that a skipped
+//! Each is a [`Product`], which runs [`dense`], [`sparse`] or [`tiny`] with the same bits, except that a skipped
 //! zero cannot meet a NaN or an infinity. Only Wᵀ needs a transpose, and [`dots`] spares a few rows even that.
 
 mod dense;
@@ -13,12 +13,14 @@ mod output;
 mod product;
 mod right;
 mod sparse;
+mod tiny;
 mod vectors;
 
 use self::output::{Epilogue, Prologue};
 use self::product::Product;
 pub(crate) use self::product::Scratch;
 use self::right::Right;
+pub(crate) use self::tiny::TINY;
 use crate::shape::{Activation, Layer};
 use crate::simd::Isa;
 
@@ -120,8 +122,10 @@ impl Layer {
         (dx, activation): (&mut [f32], Activation),
     ) {
         let matrix = &weights[self.outputs..];
-        // A dot product ends in a sum across the lanes, which a longer one repays better.
-        if self.outputs > 1 && rows <= (self.outputs / 16).clamp(4, 8) {
+        // A dot product ends in a sum across the lanes. Long lines repay that, and a small matrix does
+        // not repay a transpose.
+        let most_rows = if matrix.len() <= 256 { 8 } else { (self.outputs / 16).clamp(4, 8) };
+        if self.outputs > 1 && rows <= most_rows {
             return self.backward_by_dots(simd, matrix, (x, rows), dy, (dx, activation));
         }
         let product = Product::<false> {

@@ -32,13 +32,15 @@ pub(super) struct Product<'a, const TRANSPOSED: bool> {
 impl<'a, const TRANSPOSED: bool> Product<'a, TRANSPOSED> {
     #[inline(always)]
     pub fn run<S: Isa>(&self, simd: S, scratch: &mut Scratch, out: &mut [f32]) {
+        let out = &mut out[..self.rows * self.columns];
+        if self.rows == 0 || self.terms == 0 {
+            return;
+        } else if self.is_tiny::<S>() {
+            return self.run_tiny(simd, out);
+        }
         simd.enable(
             #[inline(always)]
             move || {
-                let out = &mut out[..self.rows * self.columns];
-                if self.rows == 0 || self.terms == 0 {
-                    return;
-                }
                 // The path depends on the data, and which memory a call takes must not.
                 let vectors = self.columns.div_ceil(S::LANES).min(dense::BREADTH / S::LANES);
                 let right = (self.terms.min(dense::DEPTH) * vectors).max(sparse::PANEL / S::LANES);

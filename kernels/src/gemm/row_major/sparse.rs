@@ -78,8 +78,10 @@ impl<const TRANSPOSED: bool> Product<'_, TRANSPOSED> {
         (live, packed): (&mut [u64], &mut [S::Raw]),
         out: &mut [f32],
     ) {
-        let (most, vectors) = (most_vectors::<S>(), self.columns.div_ceil(S::LANES));
         let in_place = self.rows <= FEW_ROWS && !self.right.is_transposed;
+        // Dropping negligible values takes registers too.
+        let most = most_vectors::<S>().min(if in_place { 10 } else { usize::MAX });
+        let vectors = self.columns.div_ceil(S::LANES);
         let prefetches = in_place && self.right.is_cold && vectors > 8;
         let depth = if prefetches { DEPTH / 2 } else { DEPTH.min(PANEL / (most * S::LANES)) };
         let count = vectors.div_ceil(most);
