@@ -120,6 +120,8 @@ fn draws_are_rounded_only_where_they_differ_by_far_more() {
         let share = share_in_16_bits(&posterior);
         assert!(share > 0.8, "{share}");
     }
+    let reference = noisy.rows(100, 1).fit(&small_model(), &brief_mcmc().exact());
+    assert_eq!(share_in_16_bits(&reference), 0.0);
     // A line through exact points is known to far better than 16 bits.
     let exact = Task { truth: |x| x[0] / 3.0 + 0.7 * x[1], observe: |_, f, _| f, ..SMOOTH };
     let line = exact.rows(100, 1).fit(&Model::default().hidden_layers(&[]), &short_mcmc(1));

@@ -140,7 +140,12 @@ impl<'a> Sampler<'a> {
                 *total += counts;
                 let law = schedule.family.law(&state.noise);
                 let sample = self.density.sample(&parameters, law)?;
-                self.density.keep(sample, &mut chain.samples)?;
+                if schedule.exact {
+                    // A reference must not be rounded, however little that would move it.
+                    chain.samples.push(sample);
+                } else {
+                    self.density.keep(sample, &mut chain.samples)?;
+                }
                 if let Some(sparse) = &self.sparse {
                     sparse.record(chain, state, adaptation, self.density.set.model.tempering)?;
                 }
