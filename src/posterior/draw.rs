@@ -77,7 +77,7 @@ impl Draw {
     pub fn gradient(&mut self, x: &[impl Real]) -> Result<Vec<f64>> {
         let (row, mut encoded) = (self.encoder.row(x)?, Vec::new());
         self.encoder.push_row(row, 0, self.view, &mut encoded)?;
-        let mut by_input = self.input_gradient(&self.features(x)?)?.into_iter();
+        let mut by_input = self.input_gradient(&self.expand(&encoded))?.into_iter();
         let (dense, positions) = encoded.split_at_mut(self.view.inputs);
         dense.iter_mut().zip(by_input.by_ref()).for_each(|(slot, slope)| *slot = slope);
         for ((_, basis), position) in self.encoder.bases().zip(positions) {
@@ -114,13 +114,9 @@ impl Draw {
     /// # Errors
     /// As for [`value`](Draw::value).
     pub fn features(&self, x: &[impl Real]) -> Result<Vec<f32>> {
-        let mut features = Vec::new();
-        self.encoder.push_row(self.encoder.row(x)?, 0, self.view, &mut features)?;
-        for ((_, basis), position) in self.encoder.bases().zip(features.split_off(self.view.inputs))
-        {
-            features.extend((0..basis.lines()).map(|line| basis.at(line, position).0));
-        }
-        Ok(features)
+        let mut encoded = Vec::new();
+        self.encoder.push_row(self.encoder.row(x)?, 0, self.view, &mut encoded)?;
+        Ok(self.expand(&encoded))
     }
 
     /// The `(centre, spread)` such that the noise's location is `centre + spread × first output`.
@@ -128,6 +124,16 @@ impl Draw {
     /// the grid and a long tail all move the mean from it: use [`value`](Draw::value).
     pub fn target_scaling(&self) -> (f64, f64) {
         (self.encoder.target.map.centre, self.encoder.target.map.scale)
+    }
+
+    /// An encoded row, with the values of each basis in place of its position.
+    fn expand(&self, encoded: &[f32]) -> Vec<f32> {
+        let (dense, positions) = encoded.split_at(self.view.inputs);
+        let mut features = dense.to_vec();
+        for ((_, basis), &position) in self.encoder.bases().zip(positions) {
+            features.extend((0..basis.lines()).map(|line| basis.at(line, position).0));
+        }
+        features
     }
 
     /// The derivative of the clipped mean in each feature.

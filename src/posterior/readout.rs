@@ -54,8 +54,9 @@ impl Readout {
     pub fn differentiate(self, backend: Backend, law: &Law, outputs: &mut [f32]) -> Result<()> {
         let (count, mut given, mut mean) = (outputs.len(), Outputs::default(), [0.0]);
         given[..count].copy_from_slice(outputs);
-        self.means(backend, law, outputs, &mut mean)?;
         let (mut limited, slopes) = Limits::new(law, count, self.target_sd).apply(given);
+        law.means(backend, &limited[..count], &mut mean)?;
+        self.clip(&mut limited[..count], &mut mean)?;
         law.differentiate_mean(backend, &mut limited[..count])?;
         for (output, slope) in outputs.iter_mut().zip(slopes.pull_back(limited)) {
             *output = slope * self.slope(mean[0]);

@@ -16,7 +16,7 @@ use crate::simd::MAX_LANES;
 const GROUPS: usize = 4;
 
 impl Network {
-    /// Writes the outputs for one row of inputs. It reads only the weights of units that are on.
+    /// Writes the outputs for one row of inputs. Wide layers skip the weights of units that are off.
     ///
     /// With a look-up, `x` holds the dense values and then the positions.
     ///
