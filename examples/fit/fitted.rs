@@ -11,7 +11,7 @@ use heavytail::{Data, Mcmc, Model, Posterior, Summary, Vb, paper};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde::{Deserialize, Serialize};
 
-use crate::cannot;
+use crate::message::cannot;
 use crate::options::{Method, Options, Prior};
 use crate::schema::Schema;
 use crate::table::Table;

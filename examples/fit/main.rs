@@ -2,6 +2,7 @@
 
 mod curve;
 mod fitted;
+mod message;
 mod options;
 mod output;
 mod plot;
@@ -14,16 +15,16 @@ mod tests;
 
 use std::fs::File;
 use std::io::{self, Write};
-use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use clap::Parser;
 
 use fitted::Fitted;
+use message::{cannot, counted};
 use options::Options;
 use output::Output;
-use schema::{Schema, counted};
+use schema::Schema;
 use table::Table;
 
 fn main() -> ExitCode {
@@ -79,8 +80,7 @@ fn present(
     if let Some(new) = new {
         let summaries = fitted.summarise(new, options)?;
         if let Some((rows, scores)) = report::scores(&summaries, new, options.level) {
-            let kind = if options.predict.is_some() { "new row" } else { "held-out row" };
-            writeln!(log, "On {}: {scores}", counted(rows, kind))?;
+            writeln!(log, "On {}: {scores}", counted(rows, options.row_noun()))?;
         }
         let (levels, quantiles) = (&options.quantiles, &fitted.quantiles(new, options)?);
         let output = Output { kept: &new.kept, summaries: &summaries, levels, quantiles };
@@ -92,13 +92,10 @@ fn present(
         }
     }
     if let Some(path) = options.plot_path() {
-        let draw = || anyhow::Ok(std::fs::write(path, plot::svg(fitted, train, new, options)?)?);
-        draw().with_context(|| cannot("plot to", path))?;
+        let svg = plot::svg(fitted, train, new, options, log);
+        svg.and_then(|svg| Ok(std::fs::write(path, svg)?))
+            .with_context(|| cannot("plot to", path))?;
         writeln!(log, "The plot is in {}", path.display())?;
     }
     Ok(())
-}
-
-fn cannot(action: &str, path: &Path) -> String {
-    format!("cannot {action} {}", path.display())
 }

@@ -7,14 +7,14 @@ use std::thread;
 use anyhow::{Context, Result, ensure};
 use clap::{Parser, ValueEnum};
 
-use crate::cannot;
+use crate::message::cannot;
 
 /// Fits a CSV table, and predicts with intervals.
 ///
 /// Files have a line of column names and then rows of numbers, ISO dates or text, which is read as
 /// categories. Cells may be missing. Without --predict, the fit is scored on a fifth of the rows,
 /// which it holds out.
-#[derive(Parser)]
+#[derive(Clone, Parser)]
 #[command(name = "fit")]
 pub struct Options {
     /// The rows to fit [default: a generated curve]
@@ -59,8 +59,8 @@ pub struct Options {
     /// The most threads to use [default: all]
     #[arg(long, value_name = "N")]
     threads: Option<NonZeroUsize>,
-    /// Plots the curve of a single input, or else targets against predictions [default: fit.svg,
-    /// for the generated curve]
+    /// Plots the curve of a single input, or else predictions, calibration, relevance and main
+    /// effects [default: fit.svg, for the generated curve]
     #[arg(long, value_name = "FILE.svg")]
     plot: Option<PathBuf>,
     /// How to fit
@@ -114,6 +114,11 @@ fn quantile(text: &str) -> Result<Quantile> {
 impl Options {
     pub fn threads(&self) -> usize {
         self.threads.or_else(|| thread::available_parallelism().ok()).map_or(1, usize::from)
+    }
+
+    /// What a row that is predicted is called.
+    pub fn row_noun(&self) -> &'static str {
+        if self.predict.is_some() { "new row" } else { "held-out row" }
     }
 
     pub fn plot_path(&self) -> Option<&Path> {

@@ -5,6 +5,8 @@ use std::fmt::{self, Display, Formatter};
 use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 
+use crate::message::{counted, some_of};
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Schema {
     pub inputs: Vec<Field>,
@@ -68,14 +70,4 @@ impl Display for Kind {
             Kind::Binary([zero, one]) => write!(f, "{one:?} is 1 and {zero:?} is 0"),
         }
     }
-}
-
-/// The first `most` of `texts`, in quotes.
-pub fn some_of<'a>(texts: impl IntoIterator<Item = &'a String>, most: usize) -> String {
-    let show = |(text, k)| if k < most { format!("{text:?}") } else { "...".to_owned() };
-    texts.into_iter().zip(0..=most).map(show).collect::<Vec<_>>().join(", ")
-}
-
-pub fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

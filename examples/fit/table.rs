@@ -41,6 +41,16 @@ impl Table {
         self.lines.len()
     }
 
+    pub fn weight(&self, row: usize) -> f64 {
+        self.weights.as_ref().map_or(1.0, |weights| weights[row])
+    }
+
+    /// The rows that have a target and a weight.
+    pub fn scored_rows(&self) -> impl Iterator<Item = usize> {
+        let targets = self.y.iter().flatten().enumerate();
+        targets.filter(|&(row, y)| !y.is_nan() && self.weight(row) > 0.0).map(|(row, _)| row)
+    }
+
     pub fn column(&self, column: usize) -> impl Iterator<Item = f64> {
         self.x[column..].iter().step_by(self.schema.inputs.len()).copied()
     }

@@ -3,25 +3,26 @@
 pub mod cell;
 mod encode;
 mod layout;
-mod new;
+pub mod new;
 mod records;
 mod sheet;
 mod survey;
-mod training;
+pub mod training;
 
+use std::fs;
 use std::io::Write;
 use std::path::Path;
 
 use anyhow::{Context, Result};
 
-use crate::cannot;
+use crate::message::{cannot, counted};
 use crate::options::Options;
-use crate::schema::{Schema, counted};
+use crate::schema::Schema;
 use crate::table::Table;
 
 /// Reads the rows to fit, finding each column's kind, and says how it read them.
 pub fn training_rows(path: &Path, options: &Options, log: &mut dyn Write) -> Result<Table> {
-    announce(path, training::read(path, options), log)
+    announce(path, |bytes| training::read(bytes, options), log)
 }
 
 /// Reads the rows to predict by the kinds of `schema`. They need not have the target.
@@ -31,11 +32,16 @@ pub fn new_rows(
     options: &Options,
     log: &mut dyn Write,
 ) -> Result<Table> {
-    announce(path, new::read(path, schema, options), log)
+    announce(path, |bytes| new::read(bytes, schema, options), log)
 }
 
-fn announce(path: &Path, read: Result<(Table, Vec<String>)>, log: &mut dyn Write) -> Result<Table> {
-    let (table, remarks) = read.with_context(|| cannot("read", path))?;
+fn announce(
+    path: &Path,
+    read: impl FnOnce(Vec<u8>) -> Result<(Table, Vec<String>)>,
+    log: &mut dyn Write,
+) -> Result<Table> {
+    let open = || read(fs::read(path)?);
+    let (table, remarks) = open().with_context(|| cannot("read", path))?;
     writeln!(log, "Read {} of {}", counted(table.rows(), "row"), path.display())?;
     remarks.iter().try_for_each(|remark| writeln!(log, "  {remark}"))?;
     Ok(table)

@@ -1,19 +1,18 @@
 //! Reading the rows to predict. None is left out, so that predictions line up with them.
 
-use std::path::Path;
-
 use anyhow::{Context, Result};
 
 use super::encode::Encoder;
 use super::sheet::Sheet;
+use crate::message::{counted, some_of};
 use crate::options::Options;
-use crate::schema::{Field, Schema, counted, some_of};
+use crate::schema::{Field, Schema};
 use crate::table::Table;
 
 /// The table, and remarks on how it was read.
-pub fn read(path: &Path, schema: &Schema, options: &Options) -> Result<(Table, Vec<String>)> {
+pub fn read(bytes: Vec<u8>, schema: &Schema, options: &Options) -> Result<(Table, Vec<String>)> {
     let names: Vec<&str> = schema.inputs.iter().map(|field| &*field.name).collect();
-    let sheet = &Sheet::open(path, &names)?;
+    let sheet = &Sheet::new(bytes, &names)?;
     // A name in another case will do, unless the fit has a column of that name too.
     let find = |name: &str| {
         let is_taken =

@@ -1,14 +1,11 @@
 //! A file as rows of text under named columns.
 
-use std::fs;
-use std::path::Path;
-
 use anyhow::{Context, Result, bail, ensure};
 
 use super::cell::{self, Decimal};
 use super::layout::Layout;
 use super::records::{Record, Records};
-use crate::schema::{counted, some_of};
+use crate::message::{counted, some_of};
 
 /// Enough numbers with a decimal mark to outvote a few odd ones.
 const VOTES: usize = 1000;
@@ -22,8 +19,8 @@ pub struct Sheet {
 
 impl Sheet {
     /// `expected` are names that the header should have.
-    pub fn open(path: &Path, expected: &[&str]) -> Result<Sheet> {
-        let mut text = String::from_utf8(fs::read(path)?).context("save it as CSV in UTF-8")?;
+    pub fn new(bytes: Vec<u8>, expected: &[&str]) -> Result<Sheet> {
+        let mut text = String::from_utf8(bytes).context("save it as CSV in UTF-8")?;
         if text.starts_with('\u{FEFF}') {
             text.remove(0);
         }

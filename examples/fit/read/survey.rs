@@ -7,7 +7,8 @@ use anyhow::{Result, bail};
 use indexmap::IndexSet;
 
 use super::cell::{self, A_DATE, A_NUMBER, Decimal, Shape};
-use crate::schema::{Kind, some_of};
+use crate::message::some_of;
+use crate::schema::Kind;
 
 const SHAPES: [Shape; 6] =
     [Shape::Number, Shape::Date, Shape::OtherDate, Shape::Formatted, Shape::WithUnit, Shape::Word];

@@ -1,7 +1,5 @@
 //! Reading the rows to fit: one pass finds each column's kind, and a second its values.
 
-use std::path::Path;
-
 use anyhow::{Context, Result, bail, ensure};
 use indexmap::IndexSet;
 
@@ -9,8 +7,9 @@ use super::encode::Encoder;
 use super::records::Record;
 use super::sheet::Sheet;
 use super::survey::{Finding, Survey};
+use crate::message::counted;
 use crate::options::Options;
-use crate::schema::{Field, Kind, Schema, counted};
+use crate::schema::{Field, Kind, Schema};
 use crate::table::Table;
 
 /// What R and pandas call a first column of row names, also after reading it back.
@@ -29,9 +28,9 @@ enum Role {
 }
 
 /// The table, and remarks on how it was read.
-pub fn read(path: &Path, options: &Options) -> Result<(Table, Vec<String>)> {
+pub fn read(bytes: Vec<u8>, options: &Options) -> Result<(Table, Vec<String>)> {
     let expected = options.target.as_deref().map(str::trim);
-    let sheet = &Sheet::open(path, expected.as_slice())?;
+    let sheet = &Sheet::new(bytes, expected.as_slice())?;
     let (names, roles) = (sheet.names(), roles(sheet, options)?);
     let place_of = |role| roles.iter().position(|&own| own == role);
     let target = place_of(Role::Target).context("it has no column left to be the target")?;

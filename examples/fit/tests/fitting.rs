@@ -1,28 +1,17 @@
-//! Fitting, predicting, saving and plotting.
+//! Fitting, predicting and saving.
 
 use std::fs;
 
 use clap::Parser;
 use heavytail::{Noise, paper};
 
-use super::Folder;
+use super::{Folder, QUICK, jitter, rows};
 use crate::fitted::{self, Fitted};
 use crate::options::{Options, Prior};
-
-/// For tests that do not depend on how good the fit is.
-const QUICK: &str = "--method vb --effort 0.01";
 
 fn numbers(csv: &str) -> Vec<Vec<f64>> {
     let row = |line: &str| line.split(',').map(|cell| cell.parse().unwrap()).collect();
     csv.lines().skip(1).map(row).collect()
-}
-
-fn rows(count: u32, row: impl Fn(u32) -> String) -> String {
-    (0..count).map(|k| row(k) + "\n").collect()
-}
-
-fn jitter(k: u32) -> f64 {
-    0.3 * f64::from(k * k).sin()
 }
 
 /// The number that follows `label` in a log.
@@ -94,25 +83,6 @@ fn a_save_replaces_the_old_file_and_never_writes_into_it() {
     assert!(log.contains("On 12 held-out rows") && log.contains("on 60 rows"), "{log}");
     assert_eq!(folder.read("link"), "old");
     assert!(folder.run("--load @fit").unwrap().starts_with("Verdict: "));
-}
-
-#[test]
-fn the_generated_curve_is_fitted_and_plotted() {
-    let folder = Folder::new();
-    let log = folder.run("--plot @plot.svg").unwrap();
-    assert!(log.contains("Verdict: stable") && log.contains("held-out rows: RMSE 0."), "{log}");
-    let svg = folder.read("plot.svg");
-    assert_eq!((svg.matches("<polygon").count(), svg.matches("<circle").count()), (2, 241));
-}
-
-#[test]
-fn names_stay_text_in_a_plot() {
-    let folder = Folder::new();
-    let rows: String = (0..10).map(|k| format!("1e-30,{}\n", 1_700_000_000 + k)).collect();
-    folder.write("odd.csv", &format!("<script>&\u{1}x,</text>\n{rows}"));
-    folder.run("@odd.csv --method vb --effort 0.01 --plot @plot.svg").unwrap();
-    let svg = folder.read("plot.svg");
-    assert!(svg.contains("&lt;script&gt;&amp; x") && svg.contains("&lt;/text&gt;"));
 }
 
 #[test]
@@ -274,22 +244,4 @@ fn effort_changes_a_fit_and_thinning_keeps_fewer_draws() {
     assert_eq!(thinned.draws(), 7);
     assert!(thinned != stored("--effort 0.1 --thin 7"));
     assert!(folder.run("--load @fit --thin 3").unwrap().contains("Kept 3 of 7 draws"));
-}
-
-#[test]
-fn plots_cope_with_categories_dates_and_blanks() {
-    let folder = Folder::new();
-    let plot = |input: fn(u32) -> String| {
-        let row = |k| format!("{},{}", if k == 3 { String::new() } else { input(k) }, jitter(k));
-        folder.write("data.csv", &format!("x,y\n{}", rows(20, row)));
-        folder.write("new.csv", &format!("x,y\n{}{},\n", rows(5, row), input(0)));
-        folder.run(&format!("@data.csv {QUICK} --predict @new.csv --out @o --plot @svg")).unwrap();
-        folder.read("svg")
-    };
-    // The legend has a dot too.
-    let dots = |svg: &str| svg.matches("<circle").count() - 1;
-    let dates = plot(|k| format!("2024-03-{:02}", k + 1));
-    assert!(dots(&dates) == 19 && dates.contains("2024-03-"));
-    let levels = plot(|k| ["<b>", "c"][k as usize % 2].to_owned());
-    assert!(dots(&levels) == 5 && levels.contains("predicted y") && !levels.contains("<b>"));
 }

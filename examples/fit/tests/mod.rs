@@ -1,6 +1,8 @@
 //! The program, driven by its command line on files in a temporary folder.
 
 mod fitting;
+mod plotted_values;
+mod plotting;
 mod reading;
 
 use std::fs;
@@ -10,6 +12,17 @@ use tempfile::TempDir;
 
 use crate::options::Options;
 use crate::run;
+
+/// For tests that do not depend on how good the fit is.
+const QUICK: &str = "--method vb --effort 0.01";
+
+fn rows(count: u32, row: impl Fn(u32) -> String) -> String {
+    (0..count).map(|k| row(k) + "\n").collect()
+}
+
+fn jitter(k: u32) -> f64 {
+    0.3 * f64::from(k * k).sin()
+}
 
 struct Folder(TempDir);
 
