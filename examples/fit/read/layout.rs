@@ -87,10 +87,9 @@ impl<'a> Head<'a> {
     fn header(&self, expected: &[&str]) -> Result<usize> {
         let records = &self.records;
         ensure!(!records.is_empty(), "it is empty");
-        let is_expected = |k: usize| {
-            names_all(&records[k], expected) && (expected.len() > 1 || !self.is_title(k))
-        };
-        if let Some(index) = (0..records.len()).find(|&k| is_expected(k)) {
+        let named = || (0..records.len()).filter(|&k| names_all(&records[k], expected));
+        let like_a_title = named().next().filter(|_| expected.len() > 1);
+        if let Some(index) = named().find(|&k| !self.is_title(k)).or(like_a_title) {
             return Ok(index);
         }
         let index = (0..records.len()).find(|&k| !self.is_title(k)).context("it has no header")?;

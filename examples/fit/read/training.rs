@@ -57,13 +57,18 @@ pub fn read(bytes: Vec<u8>, options: &Options) -> Result<(Table, Vec<String>)> {
     }
     let reasons: String = left_out.iter().map(|remark| format!(". {remark}")).collect();
     ensure!(!inputs.is_empty(), "it has no input besides the target{reasons}");
+    // A column of labels that is left out has no say in what 1,234 means.
+    let read: Vec<usize> = encoder.inputs.iter().copied().chain([target]).chain(weights).collect();
+    if read.len() < used.len() {
+        encoder.decimal = sheet.decimal(&read)?;
+    }
     let kind = census.surveys[target].target(&names[target])?;
     let schema = Schema { inputs, target: Field { name: names[target].clone(), kind } };
     let mut table =
         encoder.table(schema, |row| Ok(encoder.has_target(row) && encoder.weight(row)? > 0.0))?;
     table.sort_levels();
 
-    let mut remarks = sheet.remarks(decimal);
+    let mut remarks = sheet.remarks(encoder.decimal);
     remarks.extend(describe(&table));
     remarks.extend(weights.map(|place| format!("{:?}: the weights", names[place])));
     remarks.extend(left_out.into_iter().chain(census.remarks()));

@@ -254,3 +254,15 @@ fn a_lone_column_keeps_its_blank_lines_and_its_decimal_commas() {
     let table = new_rows("a,y\n1,2\n", "", "a\n1,5\n\n\"\"\n2,5\n\n").unwrap();
     assert_values(&table.x, &[1.5, BLANK, BLANK, 2.5]);
 }
+
+#[test]
+fn a_title_that_has_the_inputs_names_is_not_the_header() {
+    let text = "a,b,,,\na,b,c,d,y\nu,v,1,2,3\n";
+    assert_eq!(new_rows(text, "--ignore c,d", text).unwrap().lines, [3]);
+}
+
+#[test]
+fn labels_that_are_left_out_do_not_settle_the_decimal_mark() {
+    let text = "a\tid\ty\n1,234\t1,5\t1\n2\tp\t1\n3\tq\t1\n4\tr\t1\n5\ts\t1\n";
+    assert_refused(training(text, ""), "line 2, column \"a\": \"1,234\" may have a decimal mark");
+}
