@@ -11,7 +11,7 @@ use super::{Area, Axis, GUIDE, Mark};
 /// The room for a line of text, and that between a label and its axis.
 const LINE: i32 = 40;
 const GAP: i32 = 12;
-const MAX_LABEL: i32 = 270;
+const MAX_LABEL: i32 = 290;
 /// Numbers get at least this room, so that the panels of a column line up.
 const MIN_LABEL: i32 = 84;
 const MAX_PARTS: u32 = 8;
