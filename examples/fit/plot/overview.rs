@@ -18,7 +18,7 @@ use crate::schema::Kind;
 use crate::table::Table;
 
 const SCORES_HEIGHT: i32 = 610;
-const EFFECT_HEIGHT: i32 = 400;
+const EFFECT_HEIGHT: i32 = 440;
 const MAX_DOTS: usize = 350;
 const MAX_BARS: usize = 12;
 const MAX_EFFECTS: usize = 6;

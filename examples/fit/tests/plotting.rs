@@ -118,7 +118,7 @@ fn an_overview_copes_with_any_names_and_magnitudes() {
 #[test]
 fn a_plot_stays_small_for_many_rows_levels_or_columns() {
     let row = |k: u32| format!("shop{},{}", k % 1000, f64::from(k % 1000) + jitter(k));
-    assert!(plot_table(&format!("c,y\n{}", rows(3000, row))).1.contains("(10 of 1000 levels)"));
+    assert!(plot_table(&format!("c,y\n{}", rows(3000, row))).1.contains("(12 of 1000 levels)"));
     plot_table(&format!("x,y\n{}", rows(3000, |k| format!("{k},{}", jitter(k)))));
 
     let line = |cell: &dyn Fn(u32) -> String| (0..=100).map(cell).collect::<Vec<_>>().join(",");

@@ -21,7 +21,7 @@ const PREDICTIONS: usize = 128 * CURVE_POINTS;
 const ROWS: usize = 20_000;
 const CURVE_POINTS: usize = 36;
 const MAX_POINTS: usize = 12;
-const MAX_LEVELS: usize = 10;
+const MAX_LEVELS: usize = 12;
 /// The share of a column that a curve leaves out at each end.
 const TAIL: f64 = 0.02;
 

@@ -83,7 +83,7 @@ impl Panel {
         Ok(())
     }
 
-    /// The most ticks whose labels do not touch.
+    /// The most ticks whose labels do not touch, or else the outer two, as one gives no scale.
     fn x_ticks(&self, across: [i32; 2]) -> Vec<Tick> {
         let are_apart = |ticks: &Vec<Tick>| {
             ticks.array_windows().all(|[(a, first), (b, second)]| {
@@ -91,7 +91,11 @@ impl Panel {
                 room >= (text::width(first) + text::width(second)) / 2 + 2 * GAP
             })
         };
-        (1..=MAX_PARTS).rev().map(|parts| self.x.ticks(parts)).find(are_apart).unwrap_or_default()
+        let even = (1..=MAX_PARTS).rev().map(|parts| self.x.ticks(parts));
+        let all = self.x.ticks(MAX_PARTS);
+        let ends = all.iter().step_by(all.len().max(2) - 1).cloned().collect();
+        let lone = || all.iter().take(1).cloned().collect();
+        even.filter(|ticks| ticks.len() > 1).chain([ends]).find(are_apart).unwrap_or_else(lone)
     }
 }
 
