@@ -47,6 +47,9 @@ fuzz_target!(|input: &[u8]| {
         anyhow::Ok(new)
     };
     let _ = read_new(new, &options);
+    if title_names_inputs(train, &table, &remarks) {
+        return;
+    }
     let mut options = options;
     options.keep.clear();
     match read_new(train, &options) {
@@ -133,17 +136,31 @@ fn left_out(remarks: &[String]) -> usize {
     remarks.iter().filter_map(count).sum()
 }
 
+fn lines(file: &[u8]) -> Vec<String> {
+    let text = String::from_utf8_lossy(file).replace("\r\n", "\n");
+    text.split(['\r', '\n']).map(String::from).collect()
+}
+
+fn header_below_title(remarks: &[String]) -> Option<usize> {
+    remarks.iter().find_map(|remark| {
+        remark.strip_prefix("Left out what is above the header, line ")?.parse().ok()
+    })
+}
+
+/// New rows need no target, so such a title may be their header.
+fn title_names_inputs(file: &[u8], table: &Table, remarks: &[String]) -> bool {
+    let Some(header) = header_below_title(remarks) else { return false };
+    let title = lines(file)[..header - 1].join("\n").to_ascii_lowercase();
+    table.schema.inputs.iter().all(|field| title.contains(&field.name.to_ascii_lowercase()))
+}
+
 /// Lines below the header that say something, start no row, and cannot be inside quotes.
 fn lost_lines(file: &[u8], table: &Table, remarks: &[String]) -> usize {
-    let text = String::from_utf8_lossy(file).replace("\r\n", "\n");
-    let lines = || (1..).zip(text.split(['\r', '\n']));
+    let lines = lines(file);
     let with = |is_sought: fn(char) -> bool| {
-        lines().filter(move |(_, text)| text.contains(is_sought)).map(|(line, _)| line)
+        (1..).zip(&lines).filter(move |(_, text)| text.contains(is_sought)).map(|(line, _)| line)
     };
-    let stated = remarks.iter().find_map(|remark| {
-        remark.strip_prefix("Left out what is above the header, line ")?.parse().ok()
-    });
-    let header = stated.or(with(char::is_alphanumeric).next()).unwrap_or(0);
+    let header = header_below_title(remarks).or(with(char::is_alphanumeric).next()).unwrap_or(0);
     let quoted = with(|c| c == '"').min().zip(with(|c| c == '"').max());
     with(char::is_alphanumeric)
         .filter(|&line| line > header && !table.lines.contains(&line))

@@ -266,3 +266,9 @@ fn labels_that_are_left_out_do_not_settle_the_decimal_mark() {
     let text = "a\tid\ty\n1,234\t1,5\t1\n2\tp\t1\n3\tq\t1\n4\tr\t1\n5\ts\t1\n";
     assert_refused(training(text, ""), "line 2, column \"a\": \"1,234\" may have a decimal mark");
 }
+
+#[test]
+fn a_note_that_passes_for_the_header_is_refused_by_its_line() {
+    let read = new_rows("a,y\n1,2\n", "", "by,me,on,a\na,y\n1,2\n");
+    assert_refused(read, "line 2 has 2 cells, but the header, line 1, has 4");
+}
