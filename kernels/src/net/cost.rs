@@ -5,7 +5,7 @@
 //! vector multiply-adds, and were fitted to 150 random shapes.
 
 use crate::backend::Backend;
-use crate::gemm::row_major::TINY;
+use crate::gemm::row_major::is_tiny;
 use crate::shape::Network;
 
 /// Beyond this many rows, both times are in proportion to them.
@@ -32,8 +32,8 @@ impl Network {
             // The multiply-adds, the packing of the weights, that of the rows, and the calls.
             by_panels += products * ((inputs + 1) * (outputs * vectors(rows) + 9 * line) + 180);
             let tiled = rows * inputs * term + packing + 7 * rows * (vectors(inputs) + line) + 360;
-            let plain = rows * inputs * line;
-            by_rows += products * if plain <= TINY as u64 { 6 * plain + 110 } else { tiled };
+            let is_tiny = is_tiny(rows as usize, layer.inputs, line as usize);
+            by_rows += products * if is_tiny { 6 * rows * inputs * line + 110 } else { tiled };
         }
         self.lookup.is_none() && by_rows < by_panels
     }

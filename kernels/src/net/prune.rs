@@ -7,12 +7,12 @@
 use crate::backend::{Backend, dispatch};
 use crate::error::{Error, check_length};
 use crate::math::sweep;
-use crate::shape::Network;
+use crate::shape::{Lookup, Network};
 use crate::simd::Simd;
 
 /// A network without its dormant units. Reusing one for networks of one shape allocates nothing.
 ///
-/// A network with a [`Lookup`](crate::Lookup) is kept whole.
+/// A [`Lookup`](crate::Lookup) is kept whole, and so are the units that it feeds.
 #[derive(Clone, Debug)]
 pub struct Pruned {
     backend: Backend,
@@ -58,13 +58,10 @@ impl Pruned {
     pub fn prune(&mut self, weights: &[f32], reach: &[f32], tolerance: f32) -> Result<(), Error> {
         check_length("weights", weights.len(), self.full.weights)?;
         check_length("reach", reach.len(), self.full.inputs())?;
-        if self.full.lookup.is_some() {
-            self.weights.copy_from_slice(weights);
-            return Ok(());
-        }
+        let (weights, lines) = weights.split_at(weights.len() - self.lookup_weights());
         self.activations[..reach.len()].copy_from_slice(reach);
         dispatch!(self.backend, |simd| {
-            self.bound_activations(simd, weights);
+            self.bound_activations(simd, weights, lines);
             self.bound_sensitivities(simd, weights);
         });
         self.choose(tolerance / self.activations.len() as f32);
@@ -73,6 +70,7 @@ impl Pruned {
             let line = &weights[start..];
             outputs.iter().zip(&mut kept).for_each(|(&output, kept)| *kept = line[output as usize]);
         });
+        kept.zip(lines).for_each(|(kept, &weight)| *kept = weight);
         Ok(())
     }
 
@@ -84,26 +82,34 @@ impl Pruned {
     pub fn scatter(&self, pruned: &mut [f32], full: &mut [f32]) -> Result<(), Error> {
         check_length("the pruned gradient", pruned.len(), self.network.weights)?;
         check_length("the full gradient", full.len(), self.full.weights)?;
-        if self.full.lookup.is_some() {
-            full.iter_mut().zip(pruned).for_each(|(sum, value)| *sum += std::mem::take(value));
-            return Ok(());
-        }
         let mut values = pruned.iter_mut();
         for_each_line(&self.full, &self.network, &self.kept, |start, outputs| {
             for (&output, value) in outputs.iter().zip(&mut values) {
                 full[start + output as usize] += std::mem::take(value);
             }
         });
+        let lines = &mut full[self.full.weights - self.lookup_weights()..];
+        lines.iter_mut().zip(values).for_each(|(sum, value)| *sum += std::mem::take(value));
         Ok(())
     }
 
+    fn lookup_weights(&self) -> usize {
+        self.full.lookup().map_or(0, Lookup::weights)
+    }
+
+    /// No basis function passes 1, so each of the look-up's `lines` is that of an input with this reach.
     #[inline(always)]
-    fn bound_activations<S: Simd>(&mut self, simd: S, mut weights: &[f32]) {
+    fn bound_activations<S: Simd>(&mut self, simd: S, mut weights: &[f32], lines: &[f32]) {
         let mut bounds = &mut self.activations[..];
         for (index, layer) in self.full.layers().enumerate() {
             let (below, rest) = bounds.split_at_mut(layer.inputs);
             let above = &mut rest[..layer.outputs];
             above.fill(0.0);
+            if let Some(lookup) = self.full.lookup().filter(|_| index == 0) {
+                for line in lines.chunks(lookup.outputs()) {
+                    above.iter_mut().zip(line).for_each(|(sum, weight)| *sum += weight.abs());
+                }
+            }
             for (&bound, line) in [1.0].iter().chain(&*below).zip(weights.chunks(layer.outputs)) {
                 if bound != 0.0 {
                     sweep(
@@ -160,7 +166,9 @@ impl Pruned {
             let dormant = |unit| {
                 self.activations[first + unit] * self.sensitivities[first + unit] <= allowance
             };
-            let needed = |&unit: &usize| index == 0 || index == last || !dormant(unit);
+            let fed = self.full.lookup().filter(|_| index == 1).map_or(0, Lookup::outputs);
+            let needed =
+                |&unit: &usize| index == 0 || index == last || unit < fed || !dormant(unit);
             self.kept.extend((0..width).filter(needed).map(|unit| unit as u32));
             if self.kept.len() == before {
                 self.kept.push(0);
@@ -168,7 +176,8 @@ impl Pruned {
             self.network.widths[index] = self.kept.len() - before;
             first += width;
         }
-        self.network.weights = self.network.layers().map(|layer| layer.weights()).sum();
+        let dense: usize = self.network.layers().map(|layer| layer.weights()).sum();
+        self.network.weights = dense + self.lookup_weights();
     }
 }
 

@@ -10,7 +10,6 @@ use crate::error::{Error, check_length};
 use crate::gemm::{STRIP, grown};
 use crate::likelihood::Loss;
 use crate::shape::{Activation, Network};
-use crate::simd::MAX_LANES;
 
 /// Groups of 64 rows in a block. Each block packs the weights anew.
 const GROUPS: usize = 4;
@@ -68,7 +67,7 @@ impl Network {
         outputs: &mut [f32],
     ) {
         let Workspace { backend, values, row_major: scratch, .. } = workspace;
-        let size = rows.len().min(GROUPS * STRIP) * self.widest() + MAX_LANES;
+        let size = rows.len().min(GROUPS * STRIP) * self.widest();
         let (mut from, mut to) = grown(values, 2 * size, 0.0).split_at_mut(size);
         dispatch!(backend, |simd| {
             for (input, block) in table.blocks(&rows, GROUPS) {

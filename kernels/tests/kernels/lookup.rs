@@ -227,16 +227,22 @@ fn negligible_weights_and_deltas_count_as_zero() {
 }
 
 #[test]
-fn pruning_keeps_a_network_with_a_lookup_whole() {
-    let lookup = Lookup::new(&[Hats(3)], 2).unwrap();
-    let network = Network::new(&[1, 4, 1]).unwrap().with_lookup(lookup).unwrap();
-    let (weights, mut pruned) =
-        (Source::new(2).uniform(19, 1.0), Pruned::new(Backend::default(), &network));
-    pruned.prune(&weights, &[1.0], 1e9).unwrap();
-    assert_eq!((pruned.network(), pruned.weights()), (&network, &weights[..]));
-    let (mut kept, mut full) = ([2.0; 19], [1.0; 19]);
-    pruned.scatter(&mut kept, &mut full).unwrap();
-    assert_eq!((kept, full), ([0.0; 19], [3.0; 19]));
+fn pruning_keeps_a_lookup_and_follows_what_it_feeds() {
+    let lookup = Lookup::new(&[Hats(1)], 2).unwrap();
+    let network = Network::new(&[1, 3, 2, 1]).unwrap().with_lookup(lookup).unwrap();
+    // Only the hat wakes a unit. That one wakes the second of the next layer.
+    let (first, last, line) = ([0.0; 6], [0.5, 1.0, 2.0], [3.0, 0.0]);
+    let second = [0.0, 0.0, 0.0, 4.0, 5.0, 0.0, 6.0, 0.0];
+    let weights = [&first[..], &second, &last, &line].concat();
+    for backend in backends() {
+        let mut pruned = Pruned::new(backend, &network);
+        pruned.prune(&weights, &[1.0], 1e-6).unwrap();
+        assert_eq!(pruned.network().widths(), [1, 2, 1, 1]);
+        assert_eq!(pruned.weights(), [0.0, 0.0, 0.0, 0.0, 0.0, 4.0, 0.0, 0.5, 2.0, 3.0, 0.0]);
+        let mut full = [0.0; 19];
+        pruned.scatter(&mut pruned.weights().to_vec(), &mut full).unwrap();
+        assert_eq!(full[6..], [0.0, 0.0, 0.0, 4.0, 0.0, 0.0, 0.0, 0.0, 0.5, 0.0, 2.0, 3.0, 0.0]);
+    }
 }
 
 #[test]

@@ -20,7 +20,7 @@ use self::output::{Epilogue, Prologue};
 use self::product::Product;
 pub(crate) use self::product::Scratch;
 use self::right::Right;
-pub(crate) use self::tiny::TINY;
+pub(crate) use self::tiny::is_tiny;
 use crate::shape::{Activation, Layer};
 use crate::simd::Isa;
 

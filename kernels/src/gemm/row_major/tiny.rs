@@ -9,14 +9,18 @@ use crate::simd::Isa;
 
 const MOST_VECTORS: usize = 3;
 /// The most vector multiply-adds. Each takes about three cycles here, and tiles take 150 to set up.
-pub(crate) const TINY: usize = 56;
+const MOST_WORK: usize = 56;
+
+/// Whether a product goes row by row, if a row of its result has so many `vectors`.
+#[inline(always)]
+pub(crate) fn is_tiny(rows: usize, terms: usize, vectors: usize) -> bool {
+    vectors <= MOST_VECTORS && rows.saturating_mul(terms * vectors) <= MOST_WORK
+}
 
 impl<const TRANSPOSED: bool> Product<'_, TRANSPOSED> {
     #[inline(always)]
     pub(super) fn is_tiny<S: Isa>(&self) -> bool {
-        let vectors = self.columns.div_ceil(S::LANES);
-        let is_small = self.rows.saturating_mul(self.terms * vectors) <= TINY;
-        vectors <= MOST_VECTORS && is_small && !self.right.is_transposed
+        is_tiny(self.rows, self.terms, self.columns.div_ceil(S::LANES)) && !self.right.is_transposed
     }
 
     #[cfg_attr(not(unoptimised), inline(always))]
