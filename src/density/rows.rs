@@ -3,6 +3,8 @@
 //! Equal rows are first merged into one of their whole weight. All that follows sees only those, so
 //! a weight of 3 and three copies give the same fit.
 
+use std::iter::successors;
+
 use crate::base::{Tally, mix};
 use crate::data::{Data, Support, canonical};
 
@@ -90,7 +92,7 @@ impl<'a> Distinct<'a> {
             (f64::from(row.weight) * per_weight).round().max(1.0) as usize
         };
         let mut dealt = Vec::with_capacity(self.rows.len());
-        for group in self.rows.chunk_by(|a, b| a.hash == b.hash) {
+        for group in self.groups() {
             let start = dealt.len();
             for (row, pieces) in group.iter().map(|row| (row, pieces(row))) {
                 let weight = (f64::from(row.weight) * power / pieces as f64) as f32;
@@ -105,25 +107,64 @@ impl<'a> Distinct<'a> {
         dealt
     }
 
+    fn groups(&self) -> impl Iterator<Item = &[Row]> {
+        self.rows.chunk_by(|a, b| a.hash == b.hash)
+    }
+
     /// What multiplies every weight, so that copies do not pass for proof that there is no noise.
     ///
-    /// Inputs seen m times, in runs of mᵥ equal targets, have Σ (1 − chanceᵥ)(mᵥ − 1)mᵥ/m copies.
-    /// The power is the geometric mean, over distinct inputs, of the share that are not copies. It
+    /// Observations that are each seen r times have the information of Σr, but a score whose variance is
+    /// that of Σr². The power is their ratio, so the weights add up to Kish's effective number of rows. It
     /// is one number for all rows, so it moves no mean.
     fn power(&self, chance: impl Fn(f64) -> f64) -> f64 {
-        let (mut groups, mut ln_shares) = (0.0, 0.0);
-        for group in self.rows.chunk_by(|a, b| a.hash == b.hash) {
-            let seen: f64 = group.iter().map(|row| f64::from(row.weight)).sum();
-            let copies = |row: &Row| {
-                let run = f64::from(row.weight);
-                (1.0 - chance(self.target(row))) * (run - 1.0).max(0.0) * run / seen
-            };
-            let copies: f64 = group.iter().filter(|row| row.weight > 1.0).map(copies).sum();
-            // One of them is no copy, which rounding loses in a huge count.
-            let ln_share = (-copies / seen).ln_1p().max(-seen.max(1.0).ln());
-            (groups, ln_shares) = (groups + 1.0, ln_shares + ln_share);
+        let groups = self.groups().map(|group| Copies::of(group, self.data, &chance));
+        let (sum, squares) =
+            groups.fold((0.0, 0.0), |(a, b), own| (a + own.weight, b + own.weight * own.times));
+        sum / squares
+    }
+
+    /// Lets no observation's copies hold over 1/√G of all the weight, among G distinct inputs (Ionides,
+    /// 2008). A few would otherwise be all that a fit knows. Returns whether any were cut.
+    pub fn truncate(&mut self, chance: impl Fn(f64) -> f64) -> bool {
+        let root = (self.groups().count() as f64).sqrt();
+        // Newton's method, from above, on c √G = Σ min(r, c).
+        let next = |most: f64| {
+            let (mut whole, mut cut) = (0.0, 0.0);
+            for own in self.groups().map(|group| Copies::of(group, self.data, &chance)) {
+                if own.times > most { cut += own.weight / own.times } else { whole += own.weight }
+            }
+            Some((whole / (root - cut)).max(1.0)).filter(|&next| next < most)
+        };
+        let most = successors(Some(f64::MAX), |&most| next(most)).fold(f64::MAX, f64::min);
+        let mut has_cut = false;
+        for group in self.rows.chunk_by_mut(|a, b| a.hash == b.hash) {
+            let share = most / Copies::of(group, self.data, &chance).times;
+            if share < 1.0 {
+                group.iter_mut().for_each(|row| row.weight *= share as f32);
+                has_cut = true;
+            }
         }
-        (ln_shares / groups).exp()
+        has_cut
+    }
+}
+
+/// The rows of equal inputs, as some observations that are each seen so many `times`.
+struct Copies {
+    weight: f64,
+    times: f64,
+}
+
+impl Copies {
+    /// Inputs seen m times, in runs of mᵥ equal targets, have Σ (1 − chanceᵥ)(mᵥ − 1)mᵥ/m copies.
+    fn of(group: &[Row], data: &Data, chance: impl Fn(f64) -> f64) -> Copies {
+        let weight: f64 = group.iter().map(|row| f64::from(row.weight)).sum();
+        let copies = |row: &Row| {
+            let run = f64::from(row.weight);
+            (1.0 - chance(data.y.get(row.index as usize))) * (run - 1.0) * run / weight
+        };
+        let copies: f64 = group.iter().filter(|row| row.weight > 1.0).map(copies).sum();
+        // One of them is no copy, which rounding loses in a huge count.
+        Copies { weight, times: weight / (weight - copies).max(weight.min(1.0)) }
     }
 }
 
@@ -158,8 +199,20 @@ mod tests {
     fn copies_keep_their_relative_weights() {
         assert_relative_eq!(
             dealt(&[1.0, 2.0, 2.0, 2.0, 2.0], &[0.3, 0.7, 0.7, 0.7, 0.7], 0.0)[..],
-            [0.5, 2.0]
+            [5.0 / 17.0, 20.0 / 17.0]
         );
+    }
+
+    #[test]
+    fn copies_are_cut_to_their_share_and_chance_ties_are_not() {
+        let values: Vec<f64> = (0..16).map(f64::from).collect();
+        let weights = [&[1e9, 100.0][..], &[1.0; 14]].concat();
+        let data = Data::new(&values, 1, &values).unwrap().weights(&weights).unwrap();
+        let mut distinct = Distinct::new(&data);
+        assert!(!distinct.truncate(|_| 1.0) && distinct.truncate(|_| 0.0));
+        distinct.rows.sort_by_key(|row| row.index);
+        // Each of the two has a quarter of 28.
+        assert_relative_eq!([0, 1, 2].map(|k| distinct.rows[k].weight)[..], [7.0, 7.0, 1.0]);
     }
 
     #[test]

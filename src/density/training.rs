@@ -40,15 +40,22 @@ pub(crate) struct TrainingSet {
 impl TrainingSet {
     pub fn new(model: &Model, data: &Data, seed: u64) -> Result<Arc<TrainingSet>> {
         model.check()?;
-        let distinct = Distinct::new(data);
-        let (indices, tally) = (distinct.indices(), distinct.targets());
-        let (target, target_sd, support_matters) = describe_target(model, data, &indices, &tally)?;
-        drop(tally);
-        let dealt = distinct.deal(seed, |y| match model.noise {
-            Noise::Known(_) => 1.0,
-            _ => chance_of_a_tie(target.support, target.map.scale * target_sd, y),
-        });
-        let fingerprint = distinct.fingerprint();
+        let mut distinct = Distinct::new(data);
+        let (indices, fingerprint) = (distinct.indices(), distinct.fingerprint());
+        let describe = |rows: &Distinct| describe_target(model, data, &indices, &rows.targets());
+        let chance = |(target, target_sd, _): (Target, f64, bool)| {
+            move |y| match model.noise {
+                Noise::Known(_) => 1.0,
+                _ => chance_of_a_tie(target.support, target.map.scale * target_sd, y),
+            }
+        };
+        let mut described = describe(&distinct)?;
+        // The support tells copies from ties, and then copies must not set the target's scale.
+        if distinct.truncate(chance(described)) {
+            described = describe(&distinct)?;
+        }
+        let (dealt, (target, target_sd, support_matters)) =
+            (distinct.deal(seed, chance(described)), described);
         drop(distinct);
         let (order, weights): (Vec<u32>, Vec<f32>) =
             dealt.into_iter().map(|row| (row.index, row.weight)).unzip();

@@ -51,6 +51,18 @@ fn weights_give_the_rate_of_aggregated_trials() -> Result<(), Error> {
 }
 
 #[test]
+fn rows_that_are_repeated_to_weight_them_give_the_weighted_mean() {
+    let mut source = Source::new(1);
+    let once: Vec<f64> = (0..200).map(|row| f64::from(row % 2) + 0.5 * source.normal()).collect();
+    let odd = once.iter().skip(1).step_by(2).copied();
+    let y: Vec<f64> = once.iter().copied().chain(odd.cycle().take(300)).collect();
+    let (expected, rows) = (mean(y.iter().copied()), Rows { x: vec![0.0; 500], y });
+    // The mean of the rows taken once is 0.3 less.
+    let found = means(&rows.fit(&Model::default(), &short_mcmc(1)), &[0.0])[0];
+    approx::assert_abs_diff_eq!(found, expected, epsilon = 0.08);
+}
+
+#[test]
 fn a_bad_weight_is_refused_with_its_row() {
     let rows = Rows::smooth(3);
     for bad in [-1.0, f64::NAN, f64::INFINITY, 1e13] {

@@ -57,6 +57,19 @@ fn copies_of_rows_do_not_make_the_fit_confident() {
 }
 
 #[test]
+fn uneven_weights_do_not_make_the_fit_confident() {
+    let rows = SINE.rows(300, 1);
+    let tenth = |row| if row % 10 == 0 { 30.0 } else { 1.0 };
+    let one = |row| if row == 0 { 2e8 } else { 1.0 };
+    for weights in [tenth, one].map(|weight| (0..300).map(weight).collect::<Vec<f64>>()) {
+        let posterior = Model::default().sample(&rows.data().weights(&weights).unwrap(), &mcmc(1));
+        let scores = SINE.score(&posterior.unwrap());
+        scores.require(0.1, 0.82..=1.0);
+        assert!(scores.band_coverage > 0.8, "{scores:?}");
+    }
+}
+
+#[test]
 fn the_mean_of_a_target_with_a_spike_is_found() {
     let truth = |x: &[f64]| 0.1 + 0.5 * x[0];
     let binary = Task { columns: 2, truth, observe: |_, f, source| (source.uniform() < f).into() };
