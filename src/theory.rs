@@ -2,7 +2,8 @@
 //! [`paper`](crate::paper).
 //!
 //! A rate is that of the L² error, not of its square, and leaves out the constant. The paper's own
-//! rates carry a power of ln n, so they stay above 1 until n is in the thousands or far beyond.
+//! rates carry a power of ln n, so at small n they are above 1. At δ = 0.05, (18) stays below 1 from
+//! n = 145 if κ = 0, and only from n = 770,819 if κ = 1.
 //!
 //! ```
 //! use heavytail::theory;

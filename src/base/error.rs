@@ -123,7 +123,7 @@ impl fmt::Display for Error {
             }
             Error::Backend(name) => heavytail_kernels::Error::Backend { name: name.clone() }.fmt(f),
             Error::ConstantTarget => f.write_str(
-                "every target has the same value, so the noise cannot be learned; \
+                "every target has the same value, within rounding, so the noise cannot be learned; \
                  give more rows, or a known noise",
             ),
             Error::NoVariance => f.write_str(

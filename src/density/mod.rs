@@ -133,7 +133,8 @@ impl LogDensity {
         batch: &Minibatch,
     ) -> Result<Evaluation> {
         let (parameters, gradient) = point.push_forward()?;
-        let is_direct = self.hierarchy.factors() == 0 && self.wiring.is_empty();
+        // Only a prior with learned scales has ties.
+        let is_direct = !self.set.choice.learns_scales;
         if !is_direct {
             self.weights(parameters);
         }
@@ -216,6 +217,26 @@ impl LogDensity {
             &mut Vec::new(),
         );
         Ok(outputs)
+    }
+
+    /// The first of `scales` whose `law` suits the held-out rows best.
+    pub fn best_on_held_out(
+        &mut self,
+        parameters: &[f32],
+        scales: impl Iterator<Item = f64>,
+        law: impl Fn(f64) -> Law,
+    ) -> Result<f64> {
+        let (outputs, mut best) =
+            (self.outputs(parameters, self.held_out.clone())?, (1.0, f64::MIN));
+        for scale in scales {
+            let observations = self.set.observations(self.held_out.clone(), 1.0);
+            let fit =
+                law(scale).differentiate(self.backend(), &mut outputs.clone(), observations)?;
+            if fit.log_likelihood > best.1 {
+                best = (scale, fit.log_likelihood);
+            }
+        }
+        Ok(best.0)
     }
 
     /// Of all rows, untempered, as estimated from at most `most_rows` of them.

@@ -68,7 +68,7 @@ pub(crate) struct Encoder {
 }
 
 impl Encoder {
-    /// Gives each column of numbers at most `hats` hats. Unless `standardise`, it is taken as given.
+    /// Gives each column of numbers at most `hats` hats. Unless `standardise`, its own input is not scaled.
     pub fn new(x: Matrix, rows: Rows, hats: usize, standardise: bool, target: Target) -> Encoder {
         let mut features = Vec::new();
         let coding = |column| {
@@ -77,9 +77,12 @@ impl Encoder {
                 return Coding::Category(Levels::new(codes));
             }
             let (knots, own) = Knots::new(x, column, rows, hats);
-            let as_given = |feature| Feature { standard: Affine::IDENTITY, ..feature };
-            features
-                .extend(own.into_iter().map(|own| if standardise { own } else { as_given(own) }));
+            features.extend(own.into_iter().map(|own| match own.transform {
+                Transform::Identity if !standardise => {
+                    Feature { standard: Affine::IDENTITY, ..own }
+                }
+                _ => own,
+            }));
             Coding::Number(knots)
         };
         let codings = (0..x.columns).map(coding).collect();

@@ -95,12 +95,12 @@ impl Candidate {
             places(&network).chain(lines).filter_map(at).map(|ln_scale| ln_scale as f32).collect()
         };
         let hierarchy = if choice.learns_scales {
-            Hierarchy::new(encoder, &network, choice.is_wired, &mut ln_scales)
+            Hierarchy::new(encoder, &network, choice.has_stream, &mut ln_scales)
         } else {
             Hierarchy::default()
         };
         ln_scales.resize(network.weights() + hierarchy.factors(), 0.0);
-        let wiring = if choice.is_wired { Wiring::new(&network) } else { Wiring::default() };
+        let wiring = Wiring::new(&network, choice.has_stream);
         let is_annealed = !choice.learns_scales;
         Ok(Candidate { network, hierarchy, wiring, is_annealed, density, ln_scales, awake })
     }

@@ -40,8 +40,8 @@ pub(crate) struct Choice {
     /// The least number of a layer's units that start awake.
     pub awake: usize,
     pub learns_scales: bool,
-    /// Whether the network has the ties of [`Wiring`](super::wiring::Wiring).
-    pub is_wired: bool,
+    /// Whether two units of each hidden layer carry the stream of [`Wiring`](super::wiring::Wiring).
+    pub has_stream: bool,
     pub family: Family,
     /// The least scale that learned noise may have.
     pub noise_floor: f64,
@@ -52,17 +52,22 @@ pub(crate) fn choose(model: &Model, facts: Facts) -> Choice {
     let (rows, numbers) = (facts.rows as f64, facts.numbers.max(1) as f64);
     let growth = (rows / 2000.0).max(1.0);
 
+    let width = (24.0 * (rows / 1500.0).powf(0.28)).clamp(20.0, 64.0);
+    let depth = rows.log10().round().clamp(2.0, 4.0) as usize;
+    let hidden = model.hidden.clone().unwrap_or_else(|| vec![width.round() as usize; depth]);
+    // Hats and the stream are parts of the default prior, and both live in hidden layers.
+    let learns_scales = model.scales == Scales::Plateau;
+    let has_hats = learns_scales && !hidden.is_empty();
+    let has_stream = has_hats && hidden.iter().all(|&width| width > 2);
+
     // The columns share the resolution. A few rows still get hats between them, where the curve is unsure.
     let hats = (160.0 * growth.powf(0.15) / numbers.powf(0.7))
         .min((0.6 * rows + 24.0 / numbers) / numbers.sqrt());
-    let hats = if model.hidden.is_none() && model.standardise { hats as usize } else { 0 };
+    let hats = if has_hats { hats as usize } else { 0 };
     // Many lines are narrower, so that they do not take most of the time and the memory.
     let lines = (hats * facts.numbers + facts.levels).max(1) as f64;
-    let width = (24.0 * (rows / 1500.0).powf(0.28)).clamp(20.0, 64.0);
     let lookup_width =
         (6000.0 * growth.powf(0.2) / lines).min(width - 8.0).clamp(2.0, 16.0) as usize;
-    let width = width.round() as usize;
-    let depth = rows.log10().round().clamp(2.0, 4.0) as usize;
 
     let family = match model.noise {
         Noise::Known(sd) => Family::Known(sd / facts.target_unit),
@@ -75,7 +80,7 @@ pub(crate) fn choose(model: &Model, facts: Facts) -> Choice {
     Choice {
         hats,
         lookup_width,
-        hidden: model.hidden.clone().unwrap_or_else(|| vec![width; depth]),
+        hidden,
         outputs: if noise_varies { LogisticMixture::OUTPUTS } else { 1 },
         plateau: Plateau {
             units: rows.cbrt().clamp(8.0, 32.0),
@@ -83,8 +88,8 @@ pub(crate) fn choose(model: &Model, facts: Facts) -> Choice {
         },
         // Sparse priors use few units, and a wider start only leaves more to anneal away.
         awake: (32.0 * growth.powf(0.33)).min(48.0) as usize,
-        learns_scales: model.scales == Scales::Plateau,
-        is_wired: model.scales == Scales::Plateau && model.hidden.is_none(),
+        learns_scales,
+        has_stream,
         family,
         noise_floor: LEAST_NOISE * facts.target_sd,
     }
@@ -125,11 +130,12 @@ mod tests {
     }
 
     #[test]
-    fn stated_layers_are_kept_and_get_no_hats() {
-        let model = Model::default().hidden_layers(&[7]);
-        let choice = choose(&model, facts(1000, 3));
-        assert_eq!((&choice.hidden[..], choice.hats), (&[7][..], 0));
-        assert!(!choice.is_wired);
+    fn layers_and_units_change_nothing_else() {
+        let choice = |model: Model| choose(&model, facts(1000, 3));
+        let default = choice(Model::default());
+        assert_eq!(choice(Model::default().standardise(false)), default);
+        let stated = choice(Model::default().hidden_layers(&[7]));
+        assert_eq!(stated, Choice { hidden: vec![7], ..default });
     }
 
     #[test]

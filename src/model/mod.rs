@@ -96,8 +96,8 @@ impl Default for Model {
 }
 
 impl Model {
-    /// Replaces the default architecture, with its hat functions and its additive stream, by a plain
-    /// network of these hidden widths. None at all makes a linear model.
+    /// Sets the widths of the hidden layers. None at all makes a linear model. By default there are 2 to 4
+    /// layers of 20 to 64 units, by the number of rows.
     pub fn hidden_layers(self, widths: &[usize]) -> Model {
         Model { hidden: Some(widths.to_vec()), ..self }
     }
@@ -107,7 +107,7 @@ impl Model {
         Model { density, ..self }
     }
 
-    /// Sets the scales of the weights. The default is [`Scales::Plateau`].
+    /// Sets the prior's scales: the default hierarchy, [`Scales::Plateau`], or fixed ones as in the paper.
     pub fn scales(self, scales: Scales) -> Model {
         Model { scales, ..self }
     }

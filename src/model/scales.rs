@@ -6,18 +6,16 @@ use crate::base::{Error, Result, check_range};
 
 /// The scales σ in θ = σζ, equation (7), as natural logarithms from −10,000 to 20.
 ///
-/// Below, a weight leads from unit j of one layer to unit i of the next. Both count from 1, and a
+/// All but the default are fixed scales, for the paper's plain network. Below, a weight leads from unit j of one layer to unit i of the next. Both count from 1, and a
 /// bias has j = 0.
 #[derive(Clone, Debug, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub enum Scales {
-    /// The decay of equation (16) after a plateau: ln σ = ln 0.3 − (ln max(1, m/k))^2.1, with
-    /// m = max(i, j), and k the cube root of the number of rows, kept between 8 and 32. In the first
-    /// layer m = i, so the order of the d columns does not matter, and input weights have a
-    /// factor of 0.3 min(1, √(8/d)). The inputs, the levels of their detail and the outputs
-    /// also have learned scales, which `docs/model.md` defines. This is our extension: no theorem of
-    /// the paper covers it.
+    /// The default prior, which is our extension: no theorem of the paper covers it. Its scales decay as in
+    /// equation (16) after a plateau, and each column has one that is learned. It also has the weights
+    /// that fixed scales cannot place: hat functions on each number, which feed the first hidden layer,
+    /// and an additive stream through layers of three units or more. The manual's model page defines it.
     Plateau,
     /// One ln σ for every weight, as in equation (14).
     Constant(#[cfg_attr(feature = "serde", serde(with = "crate::base::decimal"))] f64),
@@ -32,8 +30,9 @@ pub enum Scales {
     },
     /// σ = √(2/inputs of the layer), the usual scale of a Gaussian prior.
     FanIn,
-    /// One ln σ for each weight, in the layout of [`Draw::weights`](crate::Draw::weights). It needs
-    /// [`Model::hidden_layers`](crate::Model::hidden_layers), and makes adaptive noise constant.
+    /// One ln σ for each weight of the network with [these layers](crate::Model::hidden_layers) and one
+    /// output, in the layout of [`Draw::weights`](crate::Draw::weights). That leaves no output for the noise
+    /// to vary by.
     PerWeight(#[cfg_attr(feature = "serde", serde(with = "crate::base::decimal"))] Vec<f64>),
 }
 

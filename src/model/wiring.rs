@@ -34,11 +34,11 @@ struct Link {
 }
 
 impl Wiring {
-    /// `network` has a hidden layer, and at least two units in each and in its look-up layer.
-    pub fn new(network: &Network) -> Wiring {
+    /// For a stream, `network` has a hidden layer, and at least two units in each and in its look-up layer.
+    pub fn new(network: &Network, has_stream: bool) -> Wiring {
         let (mut own, mut at) = (Wiring::default(), 0);
         for layer in network.layers() {
-            own.layers.push((at..at + layer.weights(), layer.outputs()));
+            own.layers.extend(has_stream.then(|| (at..at + layer.weights(), layer.outputs())));
             at += layer.weights();
         }
         let width = network.lookup().map_or(2, |lookup| lookup.outputs());
@@ -70,8 +70,8 @@ impl Wiring {
         }
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.layers.is_empty()
+    pub fn has_stream(&self) -> bool {
+        !self.layers.is_empty()
     }
 
     /// Turns free weights into the network's.
@@ -135,7 +135,7 @@ mod tests {
         let mut weights = vec![0.0; network.weights()];
         // The input's weight into the stream, and that of the hat at knot 3.
         (weights[3], weights[22 + 2 * 2]) = (2.0, 12.0);
-        Wiring::new(&network).push_forward(&mut weights);
+        Wiring::new(&network, true).push_forward(&mut weights);
         for (x, knot) in
             [-50.0, 0.5].into_iter().flat_map(|x| (0..8u8).map(move |k| (x, f32::from(k))))
         {
@@ -148,7 +148,7 @@ mod tests {
 
     #[test]
     fn pulling_back_is_the_transpose() {
-        let (wiring, count) = (Wiring::new(&network()), network().weights());
+        let (wiring, count) = (Wiring::new(&network(), true), network().weights());
         let slopes: Vec<f32> = (0..count).map(|k| (k as f32).sin()).collect();
         let value = |mut weights: Vec<f32>| {
             wiring.push_forward(&mut weights);

@@ -53,8 +53,8 @@ impl Approximation {
         self.bound
     }
 
-    /// The mean of the bound over each stage of steps. Only the last 20 are sure to be of this model
-    /// and these data: before, fixed scales are annealed, and under learned ones some rows are held out.
+    /// The mean of the bound over each stage of steps. Fixed scales are annealed in the first 20,
+    /// so those are of another prior.
     pub fn trace(&self) -> &[f64] {
         &self.trace
     }

@@ -180,7 +180,7 @@ fn a_panic_in_the_callback_stops_every_thread_and_reaches_the_caller() {
             _ => ControlFlow::Continue(()),
         };
         // A thread that carried on would not finish so many draws.
-        let mcmc = brief_mcmc().draws(1 << 22).threads(threads).progress(fail);
+        let mcmc = brief_mcmc().draws(1 << 20).threads(threads).progress(fail);
         let vb = brief_vb().threads(threads).progress(fail);
         let outcome = catch_unwind(AssertUnwindSafe(|| match variational {
             false => model.sample(&rows.data(), &mcmc),

@@ -27,6 +27,20 @@ fn ten_years_of_months_keep_their_season() {
 }
 
 #[test]
+fn neither_stated_layers_nor_unscaled_data_cost_a_season() {
+    let mut source = Source::new(1);
+    let x: Vec<f64> = (-60..60).map(|month| f64::from(month) / 36.0).collect();
+    let truths: Vec<f64> = x.iter().map(|x| 1.4 * (3.0 * TAU * x).sin()).collect();
+    let rows = Rows { y: truths.iter().map(|f| f + 0.2 * source.normal()).collect(), x };
+    for model in [Model::default().hidden_layers(&[16, 16]), Model::default().standardise(false)] {
+        // A flat fit scores 0.99.
+        let error =
+            distance(&predict(&rows.fit(&model, &mcmc(1)), &rows.x).mean().unwrap(), &truths);
+        assert!(error < 0.25, "{model:?}: {error}");
+    }
+}
+
+#[test]
 fn many_small_levels_shrink_towards_each_other() {
     let mut source = Source::new(1);
     let effects: Vec<f64> = (0..150).map(|_| 0.4 * source.normal()).collect();

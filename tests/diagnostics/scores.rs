@@ -22,7 +22,7 @@ fn edited(posterior: &Posterior, edit: impl FnOnce(&mut [Value])) -> Posterior {
 #[test]
 fn the_scores_agree_with_new_rows_and_with_the_best_line_and_constant() {
     let Rows { x, y } = WAVE.new_rows();
-    for method in [&mcmc(1) as &dyn Method, &vb(1)] {
+    for (method, folds) in [(&mcmc(1) as &dyn Method, 4), (&vb(1), 6)] {
         let posterior = WAVE.fit(600, &Model::default(), method);
         let diagnostics = posterior.diagnostics();
         let scores = diagnostics.validation.as_ref().unwrap();
@@ -30,7 +30,7 @@ fn the_scores_agree_with_new_rows_and_with_the_best_line_and_constant() {
             assert!((own.value - truth).abs() < 4.0 * own.error, "{own:?} is not {truth}");
             assert!(own.error < 0.1 * truth, "{own:?}");
         };
-        assert_eq!(scores.rows, 300);
+        assert_eq!(scores.rows, 75 * folds);
         agrees(scores.fit.rmse, distance(&predict(&posterior, &x).mean().unwrap(), &y));
         agrees(scores.fit.coverage, WAVE.score(&posterior).coverage);
         assert!((scores.log_density.value + 3.75).abs() < 0.25, "{scores:?}");
@@ -58,7 +58,7 @@ fn only_a_whole_fit_under_learned_scales_has_scores() {
 fn a_wrong_known_noise_fails() {
     let verdict = |sd: f64| {
         let model = Model::default().hidden_layers(&[8]).noise(Noise::Known(sd));
-        WAVE.fit(400, &model, &mcmc(1)).diagnostics().verdict
+        WAVE.fit(1200, &model, &mcmc(1).effort(0.5)).diagnostics().verdict
     };
     assert_eq!(
         [3.0, 10.0, 70.0].map(verdict),

@@ -76,6 +76,21 @@ fn ten_rows_show_a_line() {
 }
 
 #[test]
+fn every_one_of_eight_exact_points_shapes_a_parabola() {
+    let parabola = |x: &[f64]| x.iter().map(|x| x * x).collect::<Vec<_>>();
+    let x: Vec<f64> = (0..8).map(|row| f64::from(2 * row - 5)).collect();
+    let between: Vec<f64> = x[1..].iter().map(|x| x - 1.0).collect();
+    let rows = Rows { y: parabola(&x), x };
+    let error = |seed| {
+        let posterior = rows.fit(&Model::default(), &vb(seed).effort(1.0));
+        distance(&predict(&posterior, &between).mean().unwrap(), &parabola(&between))
+    };
+    // A flat fit scores 21, and straight lines between the points 1.
+    let errors = [1, 2, 3].map(error);
+    assert!(mean(errors.into_iter()) < 5.0, "{errors:?}");
+}
+
+#[test]
 fn intervals_follow_noise_that_depends_on_the_input() {
     let fan = Task { observe: |x, f, source| f + (0.03 + x[1] * x[1]) * source.normal(), ..HILL };
     let fits = [11, 12, 13].map(|seed| fan.rows(500, seed).fit(&Model::default(), &at_effort(1.0)));

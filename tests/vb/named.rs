@@ -38,7 +38,8 @@ fn named_layers_are_the_ones_fitted() {
     for hidden in [&[][..], &[5], &[7, 3, 4]] {
         let model = Model::default().hidden_layers(hidden).noise(Noise::Constant);
         let posterior = SINE.fit(50, &model, &at_effort(0.02));
-        let widths = [&[1], hidden, &[1]].concat();
+        let inputs = posterior.draw(0).unwrap().features(&[0.5]).unwrap().len();
+        let widths = [&[inputs], hidden, &[1]].concat();
         let weights: usize = widths.array_windows().map(|[from, to]| (from + 1) * to).sum();
         for fit in approximations(&posterior) {
             assert_eq!(fit.widths(), widths);

@@ -68,7 +68,7 @@ fn the_revision_goes_up_with_the_sampler() -> Result<()> {
     );
     let posterior = model.sample(&Data::new(&x, 1, &y)?, &mcmc)?;
     let bytes = posterior.checkpoint.as_ref().map(|checkpoint| checkpoint.bytes.len());
-    assert_eq!((REVISION, bytes), (4, Some(328)));
+    assert_eq!((REVISION, bytes), (5, Some(328)));
     approx::assert_abs_diff_eq!(posterior.draw(3)?.value(&[10.0])?, 1.70349, epsilon = 1e-3);
     Ok(())
 }

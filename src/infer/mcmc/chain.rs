@@ -76,16 +76,21 @@ impl<'a> Sampler<'a> {
         Ok(())
     }
 
-    /// Runs a new chain to the end of its trial. Even if the fit is cancelled, it takes one stage.
-    pub fn warm_up(&mut self, chain: &mut Chain, monitor: &Monitor) -> Result<Progress> {
-        let mut progress = self.begin(chain.number)?;
-        while progress.stage < if monitor.is_stopped() { 1 } else { self.schedule.tried() } {
-            monitor.advance(self.advance(chain, &mut progress)?);
+    /// Runs `chain` until so many `stages` are done. Even if the fit is cancelled, it takes its first.
+    pub fn warm_up(
+        &mut self,
+        chain: &mut Chain,
+        progress: &mut Progress,
+        stages: usize,
+        monitor: &Monitor,
+    ) -> Result<()> {
+        while progress.stage < if monitor.is_stopped() { 1 } else { stages } {
+            monitor.advance(self.advance(chain, progress)?);
         }
-        Ok(progress)
+        Ok(())
     }
 
-    fn begin(&self, chain: usize) -> Result<Progress> {
+    pub fn begin(&self, chain: usize) -> Result<Progress> {
         let mut random = Random::new(!self.schedule.seed, chain, 0);
         let weights = warmup::initial_weights(self.candidate, self.density.backend(), &mut random)?;
         let state = State {

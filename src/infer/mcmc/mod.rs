@@ -26,7 +26,7 @@ pub(crate) use schedule::Schedule;
 pub(crate) use state::Progress;
 
 /// Goes up with any change to [`Progress`], or to what a chain does next with it.
-pub(crate) const REVISION: u32 = 4;
+pub(crate) const REVISION: u32 = 5;
 
 /// A Markov kernel on the weights, with the noise and the prior fixed.
 trait Kernel {

@@ -125,9 +125,14 @@ impl Schedule {
         self.lengths[..3].iter().sum()
     }
 
+    /// The first stage that ends in a draw.
+    pub fn settled(&self) -> usize {
+        self.tried() + self.lengths[3]
+    }
+
     /// The number of draws that a chain has after so many stages.
     pub(super) fn draws_after(&self, stages: usize) -> usize {
-        stages.saturating_sub(self.tried() + self.lengths[3])
+        stages.saturating_sub(self.settled())
     }
 
     /// The steps in a window that has doubled so often.

@@ -15,10 +15,9 @@ use crate::density::TrainingSet;
 use crate::posterior::{Chain, Stop};
 
 use plan::Plan;
-use restart::Restart;
 
-/// With many restarts, each still gives this many draws.
-const LEAST_DRAWS: usize = 32;
+/// With many restarts, each that is kept still gives this many draws.
+const LEAST_DRAWS: usize = 16;
 
 /// Returns the draws of the best restarts, and whether every restart ran to its end.
 pub(crate) fn fit<'a>(
@@ -29,12 +28,12 @@ pub(crate) fn fit<'a>(
 ) -> Result<(Vec<Chain>, bool)> {
     let plan = Plan::new(set, run)?;
     plan.candidate.check_draws(plan.draws as f64)?;
-    let monitor = monitor.at(0, plan.restarts * (start::stages(&plan) + restart::STAGES));
+    let monitor = monitor.at(0, plan.restarts * restart::stages(&plan));
     let fit = Fit { set, data, run, plan, monitor };
     let restart = |number| {
         // A fit that is cancelled at once still has its first restart.
         let is_due = number == 0 || !fit.monitor.is_stopped();
-        is_due.then(|| Restart::new(&fit, number)?.finish()).transpose()
+        is_due.then(|| restart::run(&fit, number)).transpose()
     };
     let outcomes = parallel::map(run.threads(), 0..fit.plan.restarts, restart)?;
     let outcomes: Vec<_> = outcomes.into_iter().flatten().collect();

@@ -9,19 +9,12 @@ use crate::infer::noise;
 use crate::model::likelihood::NoiseParameters;
 use crate::posterior::{Chain, History, Sample};
 
-/// The restarts whose bounds are close enough to the best. Under learned scales each has a prior of its
-/// own, so their bounds do not compare, and all are kept.
+/// The restart with the best bound, as equation (8) asks. Under learned scales each has a prior of its own,
+/// so their bounds do not compare, and all are kept.
 pub(super) fn leaders<'a>(set: &TrainingSet, outcomes: &'a [Outcome]) -> Vec<&'a Outcome> {
-    let rows = set.rows() as f64;
-    let margin = match (set.choice.learns_scales, set.model.standardise) {
-        (true, _) => f64::INFINITY,
-        // Luck moves a sum over the rows by about their root.
-        (false, true) => (1.6 * rows.sqrt()).clamp(0.015 * rows, 0.1 * rows),
-        // A model that takes the data as given asks for equation (8): one best member.
-        (false, false) => 0.0,
-    };
     let best = outcomes.iter().map(|own| own.approximation.bound).fold(f64::MIN, f64::max);
-    outcomes.iter().filter(|own| own.approximation.bound >= best - margin).collect()
+    let leads = |own: &&Outcome| set.choice.learns_scales || own.approximation.bound >= best;
+    outcomes.iter().filter(leads).collect()
 }
 
 /// A restart as a chain of `draws` independent draws.
@@ -49,12 +42,13 @@ pub(super) fn samples(
     let (mut field, mut weights) = (factors.field.clone(), factors.field.locations().to_vec());
     // Heavy-tailed factors know nothing of the likelihood far from their centres, where one draw can
     // have a mean that outweighs all others. So the default model drops its worst third.
-    let spare = if density.set.choice.learns_scales { draws / 2 } else { 0 };
+    let is_from_chain = density.set.choice.learns_scales;
+    let spare = if is_from_chain { draws / 2 } else { 0 };
     // Many rows leave the noise little room to move, and make a sweep dear.
     let interval = density.set.rows().min(4096).div_ceil(256);
     let sample = |index: usize| {
         field.draw(random.stream(), &mut weights)?;
-        if index.is_multiple_of(interval) {
+        if !is_from_chain && index.is_multiple_of(interval) {
             noise::redraw(&mut noise, density, &weights, NOISE_ROWS, random)?;
         }
         density.sample(&weights, density.set.law(&noise))

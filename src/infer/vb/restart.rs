@@ -1,20 +1,22 @@
 //! One run of variational Bayes: start, climb until the objective stalls, and cool down.
 
+use std::f64::consts::SQRT_2;
+
 use heavytail_kernels::{MIN_LN_SCALE, MeanField, Rates, Stream};
 
 use super::factors::Factors;
-use super::start::{ANNEALING, Start};
+use super::plan::Plan;
+use super::start::{ANNEALING, Start, TRAINED};
 use super::{Fit, pool};
 use crate::base::{Error, Random, Result, Sorted};
 use crate::density::{Batches, Fold, LogDensity, Parameterisation};
+use crate::infer::mcmc::Sampler;
 use crate::infer::noise;
 use crate::model::likelihood::NoiseParameters;
-use crate::posterior::{Approximation, HeldOut, Stop, dense};
+use crate::posterior::{Approximation, Chain, HeldOut, Stop, dense};
 
-/// The number of stages in each phase after the start.
-const MAX_CLIMBING: usize = 30;
+/// The stages over which the rates fall to 0.
 const COOLING: usize = 20;
-pub(super) const STAGES: usize = MAX_CLIMBING + COOLING;
 
 /// The ELBO has stalled when its median over this many stages is less than [`STALL`] nats a row
 /// and step above that over those before. Steps past 1,000 do not loosen this. A mean would
@@ -51,38 +53,82 @@ struct Estimate {
     objective: f64,
 }
 
-pub(super) struct Restart<'a> {
+struct Restart<'a> {
     fit: &'a Fit<'a>,
-    number: usize,
     batches: Batches,
     density: LogDensity,
     factors: Factors,
     noise: NoiseParameters,
-    random: Random,
+    random: &'a mut Random,
     trace: Vec<Estimate>,
-    held_out: Vec<HeldOut>,
+}
+
+/// The stages of one restart, if none stalls.
+pub(super) fn stages(plan: &Plan) -> usize {
+    let start = plan.chain.as_ref().map_or(TRAINED, |chain| chain.settled() + plan.climbing);
+    start + plan.climbing + COOLING
+}
+
+/// Runs the restart with this `number`.
+pub(super) fn run(fit: &Fit, number: usize) -> Result<Outcome> {
+    let Fit { set, data, run, plan, monitor } = fit;
+    let random = &mut Random::new(run.seed, number, STAGE);
+    let Some(schedule) = &plan.chain else {
+        let mut restart = Restart::new(fit, Start::trained(fit, number, random)?, random);
+        restart.anneal()?;
+        let stop = restart.climb()?;
+        restart.drop_dormant()?;
+        return restart.finish(number, stop, Vec::new());
+    };
+
+    let fold = || Fold::new(set, data, run.backend, number);
+    let density = LogDensity::new(set, &plan.core, run.backend, 1);
+    let mut sampler = Sampler::new(&plan.core, schedule, density, fold())?;
+    let (chain, progress) = (&mut Chain::bare(number, Vec::new()), &mut sampler.begin(number)?);
+    sampler.warm_up(chain, progress, schedule.tried(), monitor)?;
+    let rehearsal = Restart::new(fit, Start::sampled(fit, progress)?, random);
+    let (held_out, shortfall) = rehearsal.rehearse(&fold())?;
+    // Small steps of the factors could not take in what the fold's rows add, so the chain does.
+    sampler.warm_up(chain, progress, schedule.settled(), monitor)?;
+    let mut restart = Restart::new(fit, Start::sampled(fit, progress)?, random);
+    // A short chain may still know its rows by heart. The spread between restarts makes up for about
+    // half of the variance of one's errors, so the noise must have the other half.
+    restart.noise = restart.noise.widened((shortfall / SQRT_2).max(1.0));
+    let stop = restart.climb()?;
+    restart.finish(number, stop, held_out)
 }
 
 impl<'a> Restart<'a> {
-    pub fn new(fit: &'a Fit, number: usize) -> Result<Self> {
-        let (mut random, rows) = (Random::new(fit.run.seed, number, STAGE), fit.set.rows());
-        let mut batches = Batches::new(rows, fit.plan.batch, random.below(rows));
-        let Start { factors, noise } = match &fit.plan.chain {
-            Some(schedule) => Start::sampled(fit, schedule, number)?,
-            None => Start::trained(fit, number, &mut batches, &mut random)?,
-        };
-        let (density, trace, held_out) = (factors.density(fit.set), Vec::new(), Vec::new());
-        Ok(Restart { fit, number, batches, density, factors, noise, random, trace, held_out })
+    fn new(fit: &'a Fit, Start { factors, noise }: Start, random: &'a mut Random) -> Self {
+        let batches = Batches::new(fit.set.rows(), fit.plan.batch, random.below(fit.set.rows()));
+        let density = factors.density(fit.set);
+        Restart { fit, batches, density, factors, noise, random, trace: Vec::new() }
     }
 
-    pub fn finish(mut self) -> Result<Outcome> {
-        let stop = self.optimise()?;
+    /// Climbs without the rows of `fold`. Returns how it predicts them, and how many times wider they
+    /// would have its noise.
+    fn rehearse(mut self, fold: &Fold) -> Result<(Vec<HeldOut>, f64)> {
+        self.density.held_out = fold.rows.clone();
+        self.climb()?;
+        let Restart { fit, mut density, factors, noise, random, .. } = self;
+        let draws = pool::samples(&mut density, &factors, noise, HELD_OUT_DRAWS, random)?;
+        let (wider, law) = ((0..16).map(|k| 1.25f64.powi(k)), |by| fit.set.law(&noise.widened(by)));
+        Ok((fold.score(draws)?, density.best_on_held_out(factors.field.locations(), wider, law)?))
+    }
+
+    /// Cools down after a climb that ended in `stop`.
+    fn finish(mut self, number: usize, mut stop: Stop, held_out: Vec<HeldOut>) -> Result<Outcome> {
+        for left in (1..=COOLING).rev() {
+            if !self.advance((left as f64 / COOLING as f64).powi(2), self.fit.plan.kl_weight)? {
+                stop = Stop::Cancelled;
+            }
+        }
         // A cancelled run may not have reached the true prior.
         self.factors.anneal(1.0)?;
         self.factors.widen()?;
         self.density = self.factors.density(self.fit.set);
         let bound = self.stage(0.0, 1.0)?.elbo;
-        let Restart { number, factors, noise, held_out, .. } = self;
+        let Restart { factors, noise, .. } = self;
         let Factors { part, field, .. } = &factors;
         let approximation = Approximation {
             widths: dense::widths(&part.network),
@@ -93,35 +139,6 @@ impl<'a> Restart<'a> {
             stop,
         };
         Ok(Outcome { number, factors, approximation, noise, held_out })
-    }
-
-    fn optimise(&mut self) -> Result<Stop> {
-        let Fit { set, data, plan, .. } = self.fit;
-        let stop = if plan.chain.is_some() {
-            let fold = Fold::new(set, data, self.fit.run.backend, self.number);
-            self.density.held_out = fold.rows.clone();
-            let stop = self.climb()?;
-            let draws = pool::samples(
-                &mut self.density,
-                &self.factors,
-                self.noise,
-                HELD_OUT_DRAWS,
-                &mut self.random,
-            )?;
-            (self.held_out, self.density.held_out) = (fold.score(draws)?, 0..0);
-            stop
-        } else {
-            self.anneal()?;
-            let stop = self.climb()?;
-            self.drop_dormant()?;
-            stop
-        };
-        for left in (1..=COOLING).rev() {
-            if !self.advance((left as f64 / COOLING as f64).powi(2), plan.kl_weight)? {
-                return Ok(Stop::Cancelled);
-            }
-        }
-        Ok(stop)
     }
 
     /// Lowers the prior's scales, and raises the divergence's weight: it would silence units that are
@@ -138,7 +155,7 @@ impl<'a> Restart<'a> {
 
     fn climb(&mut self) -> Result<Stop> {
         let first = self.trace.len();
-        for left in (0..MAX_CLIMBING).rev() {
+        for left in (0..self.fit.plan.climbing).rev() {
             if !self.advance(1.0, self.fit.plan.kl_weight)? {
                 return Ok(Stop::Cancelled);
             }
@@ -214,7 +231,10 @@ impl<'a> Restart<'a> {
         if shares == 0.0 {
             return Err(Error::Overflow("in the evidence bound"));
         }
-        noise::redraw(&mut self.noise, &mut self.density, &weights, NOISE_ROWS, &mut self.random)?;
+        // A chain's noise stays. Factors that fit closer than its draws would take it to be too small.
+        if plan.chain.is_none() {
+            noise::redraw(&mut self.noise, &mut self.density, &weights, NOISE_ROWS, self.random)?;
+        }
         let jacobian = set.model.tempering * set.ln_jacobian;
         let [elbo, objective] =
             [1.0, kl_weight].map(|weight| (log_likelihoods - weight * kls) / shares - jacobian);

@@ -2,13 +2,11 @@
 
 use super::Fit;
 use super::factors::{Factors, Part};
-use super::plan::Plan;
 use crate::base::{Random, Result};
-use crate::density::{Batches, Fold, LogDensity};
-use crate::infer::mcmc::{Sampler, Schedule};
+use crate::density::{Batches, LogDensity};
+use crate::infer::mcmc::Progress;
 use crate::infer::warmup;
 use crate::model::likelihood::NoiseParameters;
-use crate::posterior::Chain;
 
 /// The stages that train a start, and that then anneal its prior.
 const TRAINING: usize = 50;
@@ -29,19 +27,12 @@ pub(super) struct Start {
     pub noise: NoiseParameters,
 }
 
-/// The stages before the climb.
-pub(super) fn stages(plan: &Plan) -> usize {
-    plan.chain.as_ref().map_or(TRAINING + ANNEALING, Schedule::tried)
-}
+/// The stages of a trained start, with its annealing.
+pub(super) const TRAINED: usize = TRAINING + ANNEALING;
 
 impl Start {
     /// Narrow factors around a network that is trained under a widened prior.
-    pub fn trained(
-        fit: &Fit,
-        number: usize,
-        batches: &mut Batches,
-        random: &mut Random,
-    ) -> Result<Start> {
+    pub fn trained(fit: &Fit, number: usize, random: &mut Random) -> Result<Start> {
         let Fit { set, run, plan, monitor, .. } = fit;
         // Even a known noise is left out of the start.
         let (family, floor) = (set.choice.family, set.choice.noise_floor);
@@ -59,6 +50,7 @@ impl Start {
             &mut LogDensity::new(set, &plan.core, run.backend, 1),
             family.starting_law(floor, noise),
         );
+        let batches = &mut Batches::new(set.rows(), plan.batch, random.below(set.rows()));
         let weights = warmup::initial_weights(&plan.core, run.backend, random)?;
         let weights = warmup::train(&plan.core, density, law, batches, rates, weights)?;
         let part = Part::core(&plan.candidate, &plan.core.network);
@@ -68,16 +60,10 @@ impl Start {
         Ok(Start { factors, noise: family.typical(floor, noise) })
     }
 
-    /// Factors around the end of a chain's trial, with the learned scales fixed where that left them.
-    /// As factors of their own, those would give a few draws any size at all.
-    pub fn sampled(fit: &Fit, schedule: &Schedule, number: usize) -> Result<Start> {
-        let Fit { set, data, run, plan, monitor } = fit;
-        let (density, fold) = (
-            LogDensity::new(set, &plan.core, run.backend, 1),
-            Fold::new(set, data, run.backend, number),
-        );
-        let mut sampler = Sampler::new(&plan.core, schedule, density, fold)?;
-        let progress = sampler.warm_up(&mut Chain::bare(number, Vec::new()), monitor)?;
+    /// Factors around where a chain stands, with the learned scales fixed there. As factors of their own,
+    /// those would give a few draws any size at all.
+    pub fn sampled(fit: &Fit, progress: &Progress) -> Result<Start> {
+        let Fit { run, plan, .. } = fit;
         let ((parameters, ln_widths), whole) =
             (progress.parameters(&plan.core), Part::core(&plan.candidate, &plan.core.network));
         let (candidate, locations) = plan.candidate.given_scales(&whole.padded(&parameters, 0.0));

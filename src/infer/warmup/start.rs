@@ -30,11 +30,13 @@ pub(crate) fn initial_weights(
 ) -> Result<Vec<f32>> {
     let mut weights = vec![0.0; candidate.ln_scales.len()];
     random.stream().fill(backend, Density::Gaussian, &mut weights)?;
-    let (last, is_wired) = (candidate.network.layers().len() - 1, !candidate.wiring.is_empty());
+    let (last, has_stream) = (candidate.network.layers().len() - 1, candidate.wiring.has_stream());
     for (weight, role) in weights.iter_mut().zip(candidate.roles()) {
         *weight = match role {
             _ if shapes_noise(candidate, role) => 0.0,
-            Role::Awake(place) if place.to == 1 && place.layer < last && is_wired => 0.01 * *weight,
+            Role::Awake(place) if place.to == 1 && place.layer < last && has_stream => {
+                0.01 * *weight
+            }
             Role::Awake(place) if place.from == 0 => 0.1 * *weight,
             Role::Awake(place) => {
                 let he = *weight * (2.0 / place.inputs as f32).sqrt();
@@ -101,21 +103,8 @@ pub(crate) fn starting_law(set: &TrainingSet, scale: f64) -> Law {
 
 /// The noise that suits the held-out rows best, in standard deviations of the target.
 fn held_out_error(density: &mut LogDensity, weights: &[f32]) -> Result<f64> {
-    let rows = density.held_out.clone();
-    let (outputs, set) = (density.outputs(weights, rows.clone())?, &density.set);
-    let (mut error, mut best) = (1.0, f64::MIN);
-    for scale in (-8..=1).map(|k| (f64::from(k) / 3.0).exp()) {
-        let observations = set.observations(rows.clone(), 1.0);
-        let fit = starting_law(set, scale).differentiate(
-            density.backend(),
-            &mut outputs.clone(),
-            observations,
-        )?;
-        if fit.log_likelihood > best {
-            (error, best) = (scale, fit.log_likelihood);
-        }
-    }
-    Ok(error)
+    let (set, scales) = (density.set.clone(), (-8..=1).map(|k| (f64::from(k) / 3.0).exp()));
+    density.best_on_held_out(weights, scales, |scale| starting_law(&set, scale))
 }
 
 /// A chain loses detail that the data do not support far sooner than it finds any, so a start assumes

@@ -18,6 +18,14 @@ pub(crate) struct NoiseParameters {
 
 pack_fields!(NoiseParameters { floor, coordinates });
 
+impl NoiseParameters {
+    /// With its scale above the floor multiplied by `factor`.
+    pub fn widened(mut self, factor: f64) -> NoiseParameters {
+        self.coordinates[0] += factor.ln();
+        self
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Family {
     /// Gaussian, with this standard deviation.
