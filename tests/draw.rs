@@ -188,6 +188,21 @@ fn relevance_is_the_standardised_coefficient_of_a_linear_model() {
 }
 
 #[test]
+fn a_column_with_five_ones_in_ten_thousand_has_its_share_of_relevance() {
+    let row = |k: i32| [f64::from(k).sin(), f64::from(k % 2000 == 7)];
+    let x: Vec<f64> = (0..10_000).flat_map(row).collect();
+    let target = |(row, k): (&[f64], i32)| row[0] + 10.0 * row[1] + 0.1 * f64::from(k * k).sin();
+    let (y, model) =
+        (x.chunks(2).zip(0..).map(target).collect(), Model::default().hidden_layers(&[]));
+    let rows = Rows { x, y };
+    let posterior = fit(model, &rows);
+    let means = posterior.predict(&[0.0, 0.0, 0.0, 1.0]).unwrap().mean().unwrap();
+    assert_abs_diff_eq!(means[1] - means[0], 10.0, epsilon = 1.0);
+    let relevance = posterior.relevance(&rows.x).unwrap()[1];
+    assert_relative_eq!(relevance, 10.0 * 0.0005f64.sqrt(), max_relative = 0.2);
+}
+
+#[test]
 fn bad_rows_and_indices_are_refused() {
     assert_matches!(PLAIN.draw(PLAIN.draws()), Err(Error::Range { .. }));
     let mut draw = PLAIN.draw(0).unwrap();

@@ -63,6 +63,17 @@ fn a_constant_column_is_ignored() {
 }
 
 #[test]
+fn a_constant_column_takes_no_hats_from_the_others() {
+    let rows = Task { columns: 26, ..SMOOTH }.rows(100, 1);
+    let x = rows.x.chunks(26).flat_map(|row| row.iter().copied().chain([0.1])).collect();
+    let inputs = |rows: &Rows| {
+        rows.fit(&Model::default(), &brief_mcmc().chains(1)).draw(0).unwrap().widths()[0]
+    };
+    assert!(inputs(&rows) > 200);
+    assert_eq!(inputs(&Rows { x, y: rows.y.clone() }), inputs(&rows) + 1);
+}
+
+#[test]
 fn a_column_that_differs_only_by_rounding_is_ignored() -> Result<(), Error> {
     let mut rows = Rows::smooth(40);
     rows.x.chunks_mut(2).for_each(|row| row[1] = if row[1] < 0.5 { 0.3 } else { 0.1 + 0.2 });

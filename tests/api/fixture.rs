@@ -1,5 +1,5 @@
-//! Files that release 0.1.0 wrote, which every later one must open whole and predict the same from.
-//! They never change.
+//! Files of each format, which every later release must open whole and predict the same from. Release
+//! 0.1.0 wrote those of format 1, and 0.2.0 those of format 2. They never change.
 
 use approx::assert_relative_eq;
 use heavytail::{Error, Posterior, Summary};
@@ -9,8 +9,29 @@ use crate::exercise::{exercise, exercise_damaged};
 use crate::predictor::numbers;
 use crate::support::*;
 
-const JSON: &str = include_str!("fixtures/format-1.json");
-const POSTCARD: &[u8] = include_bytes!("fixtures/format-1.postcard");
+/// The same fits in two encodings and one of them in a third, with what each must report and predict.
+struct Files {
+    json: &'static str,
+    postcard: &'static [u8],
+    toml: (usize, &'static str),
+    reports: &'static str,
+    answers: &'static str,
+}
+
+macro_rules! files {
+    ($format:literal, $in_toml:literal) => {
+        Files {
+            json: include_str!(concat!("fixtures/format-", $format, ".json")),
+            postcard: include_bytes!(concat!("fixtures/format-", $format, ".postcard")),
+            toml: ($in_toml, include_str!(concat!("fixtures/format-", $format, ".toml"))),
+            reports: include_str!(concat!("fixtures/format-", $format, "-reports.json")),
+            answers: include_str!(concat!("fixtures/format-", $format, "-answers.json")),
+        }
+    };
+}
+
+const FORMAT_1: Files = files!(1, 5);
+const FORMAT_2: Files = files!(2, 0);
 const X: [f64; 4] = [0.25, 3.0, 0.75, 400.0];
 const Y: [f64; 2] = [1.0, 1.5];
 
@@ -33,16 +54,14 @@ fn report(posterior: &Posterior) -> Value {
     })
 }
 
-#[test]
-fn format_1_opens_whole_and_predicts_as_it_did() -> anyhow::Result<()> {
-    let loaded: Vec<Posterior> = serde_json::from_str(JSON)?;
-    assert_eq!(postcard::from_bytes::<Vec<Posterior>>(POSTCARD)?, loaded);
-    assert_eq!(toml::from_str::<Posterior>(include_str!("fixtures/format-1.toml"))?, loaded[5]);
+fn assert_opens_whole_and_predicts(files: Files) -> anyhow::Result<()> {
+    let loaded: Vec<Posterior> = serde_json::from_str(files.json)?;
+    assert_eq!(postcard::from_bytes::<Vec<Posterior>>(files.postcard)?, loaded);
+    assert_eq!(toml::from_str::<Posterior>(files.toml.1)?, loaded[files.toml.0]);
 
-    let reports: Vec<Value> = serde_json::from_str(include_str!("fixtures/format-1-reports.json"))?;
+    let reports: Vec<Value> = serde_json::from_str(files.reports)?;
     assert_eq!(loaded.iter().map(report).collect::<Vec<_>>(), reports);
-    let expected: Vec<Vec<f64>> =
-        serde_json::from_str(include_str!("fixtures/format-1-answers.json"))?;
+    let expected: Vec<Vec<f64>> = serde_json::from_str(files.answers)?;
     assert_eq!(loaded.len(), expected.len());
     for (posterior, expected) in loaded.iter().zip(expected) {
         // Backends round differently.
@@ -62,15 +81,34 @@ fn format_1_opens_whole_and_predicts_as_it_did() -> anyhow::Result<()> {
 }
 
 #[test]
+fn format_1_opens_whole_and_predicts_as_it_did() -> anyhow::Result<()> {
+    assert_opens_whole_and_predicts(FORMAT_1)
+}
+
+#[test]
+fn format_2_opens_whole_and_predicts_as_it_did() -> anyhow::Result<()> {
+    assert_opens_whole_and_predicts(FORMAT_2)
+}
+
+/// If this fails, the schema has changed and needs a new format number.
+#[test]
+fn format_2_is_what_is_written() -> anyhow::Result<()> {
+    let loaded: Vec<Posterior> = postcard::from_bytes(FORMAT_2.postcard)?;
+    assert!(postcard::to_stdvec(&loaded)? == FORMAT_2.postcard);
+    assert!(serde_json::to_string(&loaded)? == FORMAT_2.json);
+    Ok(())
+}
+
+#[test]
 fn a_run_in_format_1_names_the_release_that_can_continue_it() {
-    let unfinished = &serde_json::from_str::<Vec<Posterior>>(JSON).unwrap()[1];
+    let unfinished = &serde_json::from_str::<Vec<Posterior>>(FORMAT_1.json).unwrap()[1];
     let outcome = unfinished.resume(&Rows::skewed(40).data(), &brief_mcmc());
     assert_eq!(outcome, Err(Error::Release("0.1.0".into())));
 }
 
 #[test]
 fn format_1_damaged_in_any_field_is_refused_or_harmless() {
-    let files: Vec<Value> = serde_json::from_str(JSON).unwrap();
+    let files: Vec<Value> = serde_json::from_str(FORMAT_1.json).unwrap();
     let loaded: Vec<_> = crate::storage::damaged_copies(&files[1]).collect();
     loaded.iter().for_each(|posterior| exercise_damaged(posterior, &X));
     assert!(loaded.len() > 100);

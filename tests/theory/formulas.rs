@@ -32,6 +32,14 @@ fn rates_match_their_equations() {
 }
 
 #[test]
+fn a_rate_falls_below_one_where_n_passes_its_power_of_ln_n() {
+    for (kappa, above, below) in [(0.0, 144, 145), (1.0, 770_818, 770_819)] {
+        let rate = |rows| compositional_rate(rows, &[1.0], &[1.0], 0.05, kappa).unwrap();
+        assert!(rate(above) > 1.0 && rate(below) < 1.0, "{kappa}");
+    }
+}
+
+#[test]
 fn the_divergence_matches_quadrature_of_its_definition() {
     assert_value(renyi_divergence(&[0.5, 1.0, 3.0], &[0.0; 3], 0.25), 0.344_198_865_166_82);
 }

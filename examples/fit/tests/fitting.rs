@@ -75,6 +75,16 @@ fn a_fit_saved_by_the_first_release_predicts_as_it_did() {
 }
 
 #[test]
+fn a_fit_saved_by_the_second_release_predicts_as_it_did() {
+    let folder = Folder::new();
+    folder.write("fit", include_str!("../saved-by-0.2.json"));
+    folder.write("new.csv", "roof,area,day,sold\nTile,,2024-01-20,yes\n");
+    folder.run("--load @fit --predict @new.csv --out @out.csv").unwrap();
+    let expected = [0.577214, 0.371993, 0.782436, 0.0, 1.0, -0.549541];
+    approx::assert_abs_diff_eq!(numbers(&folder.read("out.csv"))[0][..], expected, epsilon = 1e-3);
+}
+
+#[test]
 fn a_save_replaces_the_old_file_and_never_writes_into_it() {
     let folder = Folder::new();
     folder.write("fit", "old");
