@@ -16,6 +16,7 @@
 //!
 //! | To | Start at |
 //! |---|---|
+//! | Give categories, blanks, weights or bounds | [`Data::table`], [`Column`], [`Data::weights`], [`Support`] |
 //! | Fit by sampling, which predicts best | [`Model::sample`], [`Mcmc`] |
 //! | Fit quickly, by variational Bayes | [`Model::approximate`], [`Vb`] |
 //! | Get means, intervals and densities | [`Posterior::predict`], [`Prediction`] |
@@ -67,7 +68,8 @@ pub use posterior::{
 #[cfg(doctest)]
 mod manual {
     macro_rules! pages {
-        ($($name:ident = $path:literal,)*) => {$(
+        ($($(#[$when:meta])? $name:ident = $path:literal,)*) => {$(
+            $(#[$when])?
             #[doc = include_str!($path)]
             mod $name {}
         )*};
@@ -75,13 +77,13 @@ mod manual {
 
     pages! {
         readme = "../README.md",
-        diagnostics = "../docs/diagnostics.md",
-        dormant = "../docs/dormant.md",
-        embedding = "../docs/embedding.md",
+        #[cfg(feature = "serde")]
         guide = "../docs/guide.md",
-        kernels = "../docs/kernels.md",
         model = "../docs/model.md",
+        inference = "../docs/inference.md",
+        diagnostics = "../docs/diagnostics.md",
+        embedding = "../docs/embedding.md",
         storage = "../docs/storage.md",
-        variational = "../docs/variational.md",
+        kernels = "../docs/kernels.md",
     }
 }

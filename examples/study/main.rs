@@ -1,4 +1,5 @@
-//! Measures how the posterior contracts around functions of known regularity. See `docs/study.md`.
+//! Measures how the posterior contracts around functions of known regularity.
+//! `docs/measurements/study.md` has the results.
 
 mod axis;
 mod fit;

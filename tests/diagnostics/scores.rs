@@ -117,7 +117,7 @@ fn a_chain_that_has_lost_is_left_out_and_the_fit_passes() {
 /// A fit is bad if new rows show an RMSE over 1.3 times a sound fit's, or a coverage under 0.8. Each spoiled
 /// fit is judged by that, since spoiling may do no harm.
 #[test]
-#[ignore = "takes a minute; docs/diagnostics.md has its counts"]
+#[ignore = "takes a minute; docs/measurements/evidence.md has its counts"]
 fn few_verdicts_are_wrong() {
     let skewed = Task { observe: |_, f, source| f + 15.0 * (source.exponential() - 1.0), ..WAVE };
     let tasks = [(WAVE, 10.0), (skewed, 15.0), (SINE, 0.1), (FRIEDMAN, 1.0)];

@@ -1,6 +1,6 @@
 //! The samplers under the constant scales (14), where a weight is either asleep or awake.
 //!
-//! These tests print the tables of docs/evidence.md.
+//! These tests print the tables of docs/measurements/evidence.md.
 
 use std::f64::consts::TAU;
 

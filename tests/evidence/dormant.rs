@@ -4,7 +4,7 @@ use heavytail::{Data, Density, Draw, Noise, Scales, paper};
 
 use crate::support::*;
 
-/// The pruning bound of docs/dormant.md, for a target whose spread is 1.
+/// The pruning bound of docs/inference.md, for a target whose spread is 1.
 const TOLERANCE: f64 = 1.0 / (1 << 24) as f64;
 /// Rows in the unit square, and the factor by which each is outside it.
 const PROBES: [([f64; 2], f64); 5] = [

@@ -1,6 +1,6 @@
 //! Evidence that the samplers draw from the paper's posterior.
 //!
-//! The long forms print the tables of docs/evidence.md:
+//! The long forms print the tables of docs/measurements/evidence.md:
 //! `cargo test --release --test evidence -- --include-ignored --nocapture --test-threads 1`
 
 #[path = "../common/mod.rs"]
