@@ -273,11 +273,11 @@ impl From<Law> for schema::Law {
                 let [ln_scale, floor, dof, skew] = [ln_scale, floor, dof, skew].map(Decimal);
                 schema::Law::Student { ln_scale, floor, dof, skew }
             }
-            Law::Mixture(Mixture { law, ranges, span }) => {
+            Law::Mixture(Mixture { law, ranges, spans }) => {
                 let [ln_scale, floor] = [law.ln_scale, law.floor].map(Decimal);
                 let [offsets, widths, logits] =
                     [law.offsets, law.widths, law.logits].map(|pair| pair.map(Decimal));
-                schema::Law::Mixture { ln_scale, floor, offsets, widths, logits, ranges, span }
+                schema::Law::Mixture { ln_scale, floor, offsets, widths, logits, ranges, spans }
             }
         }
     }
@@ -290,7 +290,7 @@ impl schema::Law {
                 let [ln_scale, floor, dof, skew] = [ln_scale, floor, dof, skew].map(|own| own.0);
                 Law::Student(Student(Noise { ln_scale, floor, dof, skew }))
             }
-            schema::Law::Mixture { ln_scale, floor, offsets, widths, logits, ranges, span } => {
+            schema::Law::Mixture { ln_scale, floor, offsets, widths, logits, ranges, spans } => {
                 let [offsets, widths, logits] =
                     [offsets, widths, logits].map(|pair| pair.map(|own| own.0));
                 let law = LogisticMixture {
@@ -301,7 +301,7 @@ impl schema::Law {
                     logits,
                     support,
                 };
-                Law::Mixture(Mixture { law, ranges, span })
+                Law::Mixture(Mixture { law, ranges, spans })
             }
         }
     }

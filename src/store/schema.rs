@@ -143,6 +143,6 @@ pub(super) enum Law {
         widths: [Decimal; 2],
         logits: [Decimal; 2],
         ranges: [[f32; 2]; 4],
-        span: f32,
+        spans: [f32; 2],
     },
 }

@@ -27,6 +27,19 @@ fn claims_that_are_mostly_zero_add_up() {
 }
 
 #[test]
+fn zeros_beside_amounts_that_are_clear_of_zero_add_up() {
+    let observe = |_: &[f64], f, source: &mut Source| {
+        f64::from(source.uniform() < f) * (0.3 * source.normal() - 0.045).exp()
+    };
+    for truth in [|_: &[f64]| 0.1, |_: &[f64]| 0.5] {
+        let rows = Task { columns: 1, truth, observe }.rows(300, 1);
+        let means = predict(&rows.fit(&Model::default(), &mcmc(1)), &rows.x).mean().unwrap();
+        let ratio = mean(means.into_iter()) / mean(rows.y.into_iter());
+        assert!((0.8..1.25).contains(&ratio), "{ratio}");
+    }
+}
+
+#[test]
 fn prices_stay_positive_and_their_intervals_grow_with_them() {
     let observe =
         |_: &[f64], f: f64, source: &mut Source| f * (0.3 * source.normal() - 0.045).exp();

@@ -133,13 +133,21 @@ impl Point {
         let (bulks, low) = (X.map(|x| self.parts(x)[0]), kind.support().low.unwrap_or(f64::MIN));
         let residuals = (0..8).map(|row| (y[row] - bulks[row][1].max(low)).abs());
         let span = if kind == Kind::Grid { f64::MAX } else { residuals.fold(range, f64::max) };
+        let across = (0..8).filter(|&row| kind == Kind::Censored && y[row] > low);
+        let leap = across.map(|row| (y[row] - bulks[row][1]).abs()).fold(span, f64::max);
         let typical = (bulks.iter().map(|bulk| bulk[2].ln()).sum::<f64>() / 8.0 + 0.5).exp();
         let [_, f, scale] = parts[0];
         let cut = (typical.max(span * (3f64.sqrt() / PI)) / scale).min(1.0);
         parts = parts.map(|[chance, location, own]| [chance, f + cut * (location - f), cut * own]);
         let stretch = parts[0][2] / (self.ln_sd.exp() * 3f64.sqrt() / PI);
         for (part, location) in parts[1..].iter_mut().zip(self.locations) {
-            part[0] *= (span / (location.abs() * stretch + part[2])).min(1.0).powi(2);
+            let (offset, scale) = (location * stretch, part[2]);
+            let reach = match kind {
+                Kind::Censored if offset < 0.0 => scale / span * (offset / scale).exp(),
+                Kind::Truncated if offset < 0.0 => scale / span,
+                _ => scale / span + offset.abs() / leap,
+            };
+            part[0] /= reach.max(1.0).powi(2);
         }
         let total: f64 = parts.iter().map(|part| part[0]).sum();
         parts.map(|[chance, location, scale]| [chance / total, location, scale])

@@ -51,8 +51,9 @@ pub(crate) struct Mixture {
     pub law: LogisticMixture,
     /// The least and greatest value of each shape output.
     pub ranges: [[f32; 2]; 4],
-    /// How far from the location the data vouch for a part: see [`fades`](Mixture::fades).
-    pub span: f32,
+    /// The scale, and the distance from the location, up to which the data vouch for a part: see
+    /// [`fades`](Mixture::fades).
+    pub spans: [f32; 2],
 }
 
 impl Mixture {
@@ -68,7 +69,7 @@ impl Mixture {
             logits: [a1, a2],
             support,
         };
-        Mixture { law, ranges: [[f32::MIN, f32::MAX]; 4], span: f32::MAX }
+        Mixture { law, ranges: [[f32::MIN, f32::MAX]; 4], spans: [f32::MAX; 2] }
     }
 
     /// The prior's centre, at this log scale.
@@ -110,18 +111,24 @@ impl Mixture {
             let (low, high) = extremes(values);
             *range = [low - MARGIN, high + MARGIN];
         }
+        let Support { low: least, high: greatest, open, .. } = self.law.support;
+        let (low, high) = extremes(targets);
+        let farthest = |distance: &dyn Fn(f32, f32) -> f32| {
+            let distances = targets.iter().zip(outputs).map(|(&y, &f)| distance(y, f));
+            distances.fold(high - low, f32::max).clamp(f32::MIN_POSITIVE, f32::MAX)
+        };
+        // Beyond a bound a location can be anywhere, and its distance shows nothing of the noise's
+        // scale. But from beyond a closed one, some part must lie as far off as the rows inside.
+        let inside = |y: f32, f: f32| (y - f.clamp(least as f32, greatest as f32)).abs();
+        let is_across = |y: f32| open.is_none() && least as f32 != y && greatest as f32 != y;
+        let across = |y, f: f32| if is_across(y) { (y - f).abs() } else { inside(y, f) };
         // Between two bounds, no part can carry the mean away.
-        let Support { low: least, high: greatest, .. } = self.law.support;
         if (greatest - least).is_infinite() {
-            let (low, high) = extremes(targets);
-            // Beyond a bound a location can be anywhere, and its distance shows nothing of the noise.
-            let locations = outputs.iter().map(|f| f.clamp(least as f32, greatest as f32));
-            let residuals = targets.iter().zip(locations).map(|(y, f)| (y - f).abs());
-            self.span = residuals.fold(high - low, f32::max).clamp(f32::MIN_POSITIVE, f32::MAX);
+            self.spans = [farthest(&inside), farthest(&across)];
         }
         if let Some(g) = outputs.chunks(targets.len()).nth(1) {
             // The bulk cannot fade, so it stops at the span. Few rows can leave all of it wider.
-            let at_span = (LOGISTIC * f64::from(self.span)).ln() - self.law.ln_scale;
+            let at_span = (LOGISTIC * f64::from(self.spans[0])).ln() - self.law.ln_scale;
             let typical = mean(g.iter().map(|&g| g.into())) as f32 + MARGIN;
             self.ranges[0][1] = self.ranges[0][1].min(typical.max(at_span as f32));
         } else {
@@ -132,14 +139,24 @@ impl Mixture {
         }
     }
 
-    /// For the shoulder and the tail, the g at which its location and scale add up to the span.
+    /// For the shoulder and the tail, the g at which its reach is 1: its scale and its offset, each over its span.
     ///
     /// No row lies so far out, so the likelihood cannot tell a part there from one a thousand times
-    /// further, and yet it would rule the mean. In predictions its weight falls as (span/reach)².
+    /// further, and yet it would rule the mean. In predictions its weight falls as 1/reach².
     pub(super) fn fades(&self) -> [f32; 2] {
-        let LogisticMixture { ln_scale, offsets, widths, .. } = self.law;
+        let LogisticMixture { ln_scale, offsets, widths, support, .. } = self.law;
+        let spans = self.spans.map(f64::from);
         [0, 1].map(|k| {
-            ((f64::from(self.span) / (offsets[k].abs() + widths[k])).ln() - ln_scale) as f32
+            let [width, offset] = [widths[k] / spans[0], offsets[k].abs() / spans[1]];
+            let bound = if offsets[k] < 0.0 { support.low } else { support.high };
+            // A bound stops a part that lies towards it. Only its inner tail reaches anywhere, and
+            // that has all the weight if the bound is open.
+            let ln_reach = match (bound.is_finite(), support.open) {
+                (false, _) => (offset + width).ln(),
+                (true, Some(_)) => width.ln(),
+                (true, None) => width.ln() - offsets[k].abs() / widths[k],
+            };
+            -(ln_reach + ln_scale) as f32
         })
     }
 
@@ -191,8 +208,7 @@ fn share(x: f64, floor: f64) -> f64 {
 impl Likelihood for Mixture {
     fn is_valid(&self, outputs: usize) -> bool {
         self.ranges.iter().all(|[low, high]| f32::MIN <= *low && low <= high && *high <= f32::MAX)
-            && self.span > 0.0
-            && self.span.is_finite()
+            && self.spans.iter().all(|span| *span > 0.0 && span.is_finite())
             && outputs <= LogisticMixture::OUTPUTS
             && self
                 .means(Backend::default(), &[0.0; LogisticMixture::OUTPUTS][..outputs], &mut [0.0])
@@ -255,8 +271,23 @@ mod tests {
 
     #[test]
     fn a_location_far_beyond_a_bound_does_not_widen_the_span() {
-        assert_eq!(confined([-100.0, -1.0, 1.0, 3.0], [0.0; 4]).span, 3.0);
-        assert_eq!(confined([100.0, -1.0, 1.0, 3.0], [0.0; 4]).span, 100.0);
+        assert_eq!(confined([-100.0, -1.0, 1.0, 3.0], [0.0; 4]).spans, [3.0; 2]);
+        assert_eq!(confined([100.0, -1.0, 1.0, 3.0], [0.0; 4]).spans, [100.0; 2]);
+    }
+
+    #[test]
+    fn a_row_that_is_reached_from_beyond_a_bound_lets_a_part_lie_that_far() {
+        assert_eq!(confined([-100.0, -1.0, -20.0, 3.0], [0.0; 4]).spans, [3.0, 21.0]);
+    }
+
+    #[test]
+    fn a_part_that_a_bound_stops_does_not_fade() {
+        let onset = |offset| {
+            let mut mixture = confined(TARGETS, [0.0; 4]);
+            mixture.law.offsets[0] = offset;
+            mixture.fades()[0]
+        };
+        assert!(onset(-100.0) > 4.0 && onset(100.0) < -2.0);
     }
 
     #[test]
