@@ -6,7 +6,7 @@
 use std::iter::successors;
 
 use crate::base::{Tally, mix};
-use crate::data::{Data, Support, canonical};
+use crate::data::{Data, canonical};
 
 /// Rows of equal inputs stay adjacent in the order, unless there are more than this. Then they are
 /// much of what is known at those inputs, and no batch may take them all.
@@ -22,6 +22,13 @@ pub(super) struct Row {
     hash: u64,
     pub index: u32,
     pub weight: f32,
+}
+
+impl Row {
+    /// Its weight times `factor`, which rounding does not make 0.
+    fn scaled(&self, factor: f64) -> f32 {
+        ((f64::from(self.weight) * factor) as f32).max(f32::MIN_POSITIVE)
+    }
 }
 
 /// The distinct rows of positive weight, with those of equal inputs adjacent.
@@ -95,7 +102,7 @@ impl<'a> Distinct<'a> {
         for group in self.groups() {
             let start = dealt.len();
             for (row, pieces) in group.iter().map(|row| (row, pieces(row))) {
-                let weight = (f64::from(row.weight) * power / pieces as f64) as f32;
+                let weight = row.scaled(power / pieces as f64);
                 dealt.extend(std::iter::repeat_n(Row { weight, ..*row }, pieces));
             }
             let apart = u64::from(dealt.len() - start > TOGETHER);
@@ -111,68 +118,71 @@ impl<'a> Distinct<'a> {
         self.rows.chunk_by(|a, b| a.hash == b.hash)
     }
 
+    fn copies(&self, chance: impl Fn(f64) -> f64) -> impl Iterator<Item = Copies> {
+        self.groups().map(move |group| Copies::of(group, self.data, &chance))
+    }
+
     /// What multiplies every weight, so that copies do not pass for proof that there is no noise.
     ///
     /// Observations that are each seen r times have the information of Σr, but a score whose variance is
-    /// that of Σr². The power is their ratio, so the weights add up to Kish's effective number of rows. It
-    /// is one number for all rows, so it moves no mean.
+    /// that of Σr². The power is their ratio over those that could be copies, whose weights then add up
+    /// to Kish's effective number of rows. It is one number for all rows, so it moves no mean.
     fn power(&self, chance: impl Fn(f64) -> f64) -> f64 {
-        let groups = self.groups().map(|group| Copies::of(group, self.data, &chance));
-        let (sum, squares) =
-            groups.fold((0.0, 0.0), |(a, b), own| (a + own.weight, b + own.weight * own.times));
-        sum / squares
+        let add = |(a, b), own: Copies| (a + own.continuous, b + own.continuous * own.times);
+        let (sum, squares) = self.copies(chance).fold((0.0, 0.0), add);
+        if sum > 0.0 { sum / squares } else { 1.0 }
     }
 
     /// Lets no observation's copies hold over 1/√G of all the weight, among G distinct inputs (Ionides,
-    /// 2008). A few would otherwise be all that a fit knows. Returns whether any were cut.
+    /// 2008). A few would otherwise be all that a fit knows. Returns whether there were such copies.
     pub fn truncate(&mut self, chance: impl Fn(f64) -> f64) -> bool {
         let root = (self.groups().count() as f64).sqrt();
+        let total: f64 = self.rows.iter().map(|row| f64::from(row.weight)).sum();
+        if self.copies(chance).all(|own| own.times <= (total / root).max(1.0)) {
+            return false;
+        }
+        // Heavy ties are then cut too. A cut that went by the target would move the mean.
+        let never = |_| 0.0;
         // Newton's method, from above, on c √G = Σ min(r, c).
-        let next = |most: f64| {
+        let next = |&most: &f64| {
             let (mut whole, mut cut) = (0.0, 0.0);
-            for own in self.groups().map(|group| Copies::of(group, self.data, &chance)) {
+            for own in self.copies(never) {
                 if own.times > most { cut += own.weight / own.times } else { whole += own.weight }
             }
             Some((whole / (root - cut)).max(1.0)).filter(|&next| next < most)
         };
-        let most = successors(Some(f64::MAX), |&most| next(most)).fold(f64::MAX, f64::min);
-        let mut has_cut = false;
+        let most = successors(Some(f64::MAX), next).fold(f64::MAX, f64::min);
         for group in self.rows.chunk_by_mut(|a, b| a.hash == b.hash) {
-            let share = most / Copies::of(group, self.data, &chance).times;
-            if share < 1.0 {
-                group.iter_mut().for_each(|row| row.weight *= share as f32);
-                has_cut = true;
-            }
+            let share = (most / Copies::of(group, self.data, never).times).min(1.0);
+            group.iter_mut().for_each(|row| row.weight = row.scaled(share));
         }
-        has_cut
+        true
     }
 }
 
 /// The rows of equal inputs, as some observations that are each seen so many `times`.
 struct Copies {
     weight: f64,
+    /// The part of that weight whose ties are not by chance.
+    continuous: f64,
     times: f64,
 }
 
 impl Copies {
-    /// Inputs seen m times, in runs of mᵥ equal targets, have Σ (1 − chanceᵥ)(mᵥ − 1)mᵥ/m copies.
+    /// What all runs of equal targets share is copying: they count in units of the lightest. A longer
+    /// run is copies as far as it is all of the group, since many rows tie by chance too.
     fn of(group: &[Row], data: &Data, chance: impl Fn(f64) -> f64) -> Copies {
-        let weight: f64 = group.iter().map(|row| f64::from(row.weight)).sum();
-        let copies = |row: &Row| {
-            let run = f64::from(row.weight);
-            (1.0 - chance(data.y.get(row.index as usize))) * (run - 1.0) * run / weight
-        };
-        let copies: f64 = group.iter().filter(|row| row.weight > 1.0).map(copies).sum();
-        // One of them is no copy, which rounding loses in a huge count.
-        Copies { weight, times: weight / (weight - copies).max(weight.min(1.0)) }
+        let runs = || group.iter().map(|row| f64::from(row.weight));
+        let (weight, unit) = (runs().sum::<f64>(), runs().fold(f64::MAX, f64::min).max(1.0));
+        let (mut continuous, mut observations) = (0.0, 0.0);
+        for (row, run) in group.iter().zip(runs()) {
+            let (tie, share) = (chance(data.y.get(row.index as usize)), run / weight);
+            let own = (run / unit * (1.0 - share) + share).min(run / unit);
+            continuous += (1.0 - tie) * run;
+            observations += tie * run + (1.0 - tie) * own;
+        }
+        Copies { weight, continuous, times: weight / observations }
     }
-}
-
-/// How readily a target of this `scale` equals `value` twice by chance: always at a bound, and on a
-/// grid as far as that is coarse.
-pub(super) fn chance_of_a_tie(support: Support, scale: f64, value: f64) -> f64 {
-    let (low, high) = support.bounds();
-    if value <= low || value >= high { 1.0 } else { (support.step.unwrap_or(0.0) / scale).min(1.0) }
 }
 
 #[cfg(test)]
@@ -220,6 +230,23 @@ mod tests {
         let (values, weights) = (vec![1.0; 100_000], vec![1e12; 100_000]);
         let data = Data::new(&values, 1, &values).unwrap().weights(&weights).unwrap();
         assert_relative_eq!(Distinct::new(&data).deal(1, |_| 0.0)[0].weight, 1.0);
+    }
+
+    #[test]
+    fn equal_weights_add_no_evidence_to_replicates_or_beside_zeros() {
+        let (x, y) = ([1.0, 1.0, 2.0, 2.0, 3.0], [0.3, 0.7, 0.2, 0.9, 0.0]);
+        let data = Data::new(&x, 1, &y).unwrap().weights(&[100.0; 5]).unwrap();
+        assert_relative_eq!(Distinct::new(&data).power(|y| f64::from(y == 0.0)), 0.01);
+    }
+
+    #[test]
+    fn heavy_zeros_are_cut_with_heavy_copies() {
+        let values: Vec<f64> = (0..16).map(f64::from).collect();
+        let weights = [&[1e4, 1e4][..], &[1.0; 14]].concat();
+        let data = Data::new(&values, 1, &values).unwrap().weights(&weights).unwrap();
+        let mut distinct = Distinct::new(&data);
+        assert!(distinct.truncate(|y| f64::from(y == 0.0)));
+        assert_eq!(distinct.rows.iter().filter(|row| row.weight.round() == 7.0).count(), 2);
     }
 
     #[test]

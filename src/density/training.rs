@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use heavytail_kernels::{Observations, Pruned, Table};
 
-use super::rows::{Distinct, chance_of_a_tie};
+use super::rows::Distinct;
 use super::signal::explained_variance;
 use crate::base::{Entry, Error, Result, Tally};
 use crate::data::{Data, Support};
@@ -43,19 +43,13 @@ impl TrainingSet {
         let mut distinct = Distinct::new(data);
         let (indices, fingerprint) = (distinct.indices(), distinct.fingerprint());
         let describe = |rows: &Distinct| describe_target(model, data, &indices, &rows.targets());
-        let chance = |(target, target_sd, _): (Target, f64, bool)| {
-            move |y| match model.noise {
-                Noise::Known(_) => 1.0,
-                _ => chance_of_a_tie(target.support, target.map.scale * target_sd, y),
-            }
-        };
         let mut described = describe(&distinct)?;
         // The support tells copies from ties, and then copies must not set the target's scale.
-        if distinct.truncate(chance(described)) {
+        if distinct.truncate(|y| described.chance_of_a_tie(model, y)) {
             described = describe(&distinct)?;
         }
-        let (dealt, (target, target_sd, support_matters)) =
-            (distinct.deal(seed, chance(described)), described);
+        let dealt = distinct.deal(seed, |y| described.chance_of_a_tie(model, y));
+        let Description { target, target_sd, support_matters } = described;
         drop(distinct);
         let (order, weights): (Vec<u32>, Vec<f32>) =
             dealt.into_iter().map(|row| (row.index, row.weight)).unzip();
@@ -171,14 +165,30 @@ impl TrainingSet {
     }
 }
 
-/// The target's units and support, its standard deviation in those units, and whether a likelihood
-/// must heed that support.
-fn describe_target(
-    model: &Model,
-    data: &Data,
-    rows: &[u32],
-    tally: &Tally,
-) -> Result<(Target, f64, bool)> {
+/// What the targets show.
+struct Description {
+    target: Target,
+    /// In the network's units.
+    target_sd: f64,
+    /// Whether a likelihood must heed the support.
+    support_matters: bool,
+}
+
+impl Description {
+    /// How readily a target equals `value` twice by chance: always at a bound, and on a grid as far as
+    /// that is coarse. Copies cannot shrink a known noise, so there all ties count.
+    fn chance_of_a_tie(&self, model: &Model, value: f64) -> f64 {
+        let (Target { support, map, .. }, is_known) =
+            (self.target, matches!(model.noise, Noise::Known(_)));
+        let (low, high) = support.bounds();
+        if is_known || value <= low || value >= high {
+            return 1.0;
+        }
+        (support.step.unwrap_or(0.0) / (map.scale * self.target_sd)).min(1.0)
+    }
+}
+
+fn describe_target(model: &Model, data: &Data, rows: &[u32], tally: &Tally) -> Result<Description> {
     let mut map = standardise_target(tally);
     let (support, support_matters) = match (model.noise, data.support) {
         (Noise::Known(_), Some(stated)) if stated != Support::default() => {
@@ -207,11 +217,8 @@ fn describe_target(
     }
     let (map, target_sd) =
         if model.standardise { (map, 1.0) } else { (Affine::IDENTITY, map.scale) };
-    Ok((
-        Target { map, support, origin, open: open_bound(support, tally) },
-        target_sd,
-        support_matters,
-    ))
+    let target = Target { map, support, origin, open: open_bound(support, tally) };
+    Ok(Description { target, target_sd, support_matters })
 }
 
 /// The columns of numbers and of categories that are not constant, and the levels of all categories.

@@ -63,6 +63,14 @@ fn rows_that_are_repeated_to_weight_them_give_the_weighted_mean() {
 }
 
 #[test]
+fn a_fit_to_the_most_uneven_weights_loads() -> anyhow::Result<()> {
+    let (rows, weights) = (Rows::smooth(40), [1e12, 1e-40].repeat(20));
+    let posterior = small_model().sample(&rows.data().weights(&weights)?, &brief_mcmc())?;
+    assert_eq!(postcard::from_bytes::<heavytail::Posterior>(&bytes(&posterior))?, posterior);
+    Ok(())
+}
+
+#[test]
 fn a_bad_weight_is_refused_with_its_row() {
     let rows = Rows::smooth(3);
     for bad in [-1.0, f64::NAN, f64::INFINITY, 1e13] {
