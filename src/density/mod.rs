@@ -82,7 +82,7 @@ impl LogDensity {
         Self::of_part(set, candidate, &candidate.network, backend, threads)
     }
 
-    /// That of a `network` with only some of the hidden units of a candidate that is not wired.
+    /// That of a `network` with only some of the hidden units of a candidate whose scales are fixed.
     pub fn of_part(
         set: &Arc<TrainingSet>,
         candidate: &Candidate,
@@ -96,7 +96,7 @@ impl LogDensity {
             is_convex: false,
             evaluator: Evaluator::new(network, backend, threads),
             hierarchy: candidate.hierarchy.clone(),
-            wiring: candidate.wiring.clone(),
+            wiring: Wiring::new(network, candidate.wiring.has_stream()),
             scratch: Scratch::default(),
             weights: vec![0.0; network.weights()],
             by_weight: vec![0.0; network.weights()],

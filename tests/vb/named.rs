@@ -35,7 +35,7 @@ fn every_density_with_a_variance_fits() {
 
 #[test]
 fn named_layers_are_the_ones_fitted() {
-    for hidden in [&[][..], &[5], &[7, 3, 4]] {
+    for hidden in [&[][..], &[5], &[7, 3, 4], &[8, 110], &[110, 2]] {
         let model = Model::default().hidden_layers(hidden).noise(Noise::Constant);
         let posterior = SINE.fit(50, &model, &at_effort(0.02));
         let inputs = posterior.draw(0).unwrap().features(&[0.5]).unwrap().len();

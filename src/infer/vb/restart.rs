@@ -10,7 +10,7 @@ use super::start::{ANNEALING, Start, TRAINED};
 use super::{Fit, pool};
 use crate::base::{Error, Random, Result, Sorted};
 use crate::density::{Batches, Fold, LogDensity, Parameterisation};
-use crate::infer::mcmc::Sampler;
+use crate::infer::mcmc::{Sampler, Schedule};
 use crate::infer::noise;
 use crate::model::likelihood::NoiseParameters;
 use crate::posterior::{Approximation, Chain, HeldOut, Stop, dense};
@@ -71,16 +71,28 @@ pub(super) fn stages(plan: &Plan) -> usize {
 
 /// Runs the restart with this `number`.
 pub(super) fn run(fit: &Fit, number: usize) -> Result<Outcome> {
-    let Fit { set, data, run, plan, monitor } = fit;
-    let random = &mut Random::new(run.seed, number, STAGE);
-    let Some(schedule) = &plan.chain else {
-        let mut restart = Restart::new(fit, Start::trained(fit, number, random)?, random);
-        restart.anneal()?;
-        let stop = restart.climb()?;
-        restart.drop_dormant()?;
-        return restart.finish(number, stop, Vec::new());
-    };
+    let random = &mut Random::new(fit.run.seed, number, STAGE);
+    match &fit.plan.chain {
+        Some(schedule) => from_chain(fit, schedule, number, random),
+        None => from_training(fit, number, random),
+    }
+}
 
+fn from_training(fit: &Fit, number: usize, random: &mut Random) -> Result<Outcome> {
+    let mut restart = Restart::new(fit, Start::trained(fit, number, random)?, random);
+    restart.anneal()?;
+    let stop = restart.climb()?;
+    restart.drop_dormant()?;
+    restart.finish(number, stop, Vec::new())
+}
+
+fn from_chain(
+    fit: &Fit,
+    schedule: &Schedule,
+    number: usize,
+    random: &mut Random,
+) -> Result<Outcome> {
+    let Fit { set, data, run, plan, monitor } = fit;
     let fold = || Fold::new(set, data, run.backend, number);
     let density = LogDensity::new(set, &plan.core, run.backend, 1);
     let mut sampler = Sampler::new(&plan.core, schedule, density, fold())?;
