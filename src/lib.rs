@@ -21,10 +21,23 @@
 //! | Fit quickly, by variational Bayes | [`Model::approximate`], [`Vb`] |
 //! | Get means, intervals and densities | [`Posterior::predict`], [`Prediction`] |
 //! | Serve one row at a time, or optimise the mean | [`Posterior::predictor`], [`Predictor`] |
+//! | See which columns matter | [`Posterior::relevance`] |
+//! | Cancel a run, or continue one | [`Mcmc::progress`], [`Posterior::resume`], [`Posterior::merge`] |
 //! | Know whether to trust a fit | [`diagnostics`] |
 //! | Use one drawn function, with its gradient | [`Posterior::draw`] |
 //! | Fit the model of one of the paper's theorems | [`paper`], [`theory`] |
 //! | Run a sampler of your own | [`LogPosterior`] |
+//!
+//! The manual is in the package's `docs` folder, and begins at `docs/guide.md`. Numbers such as (14) are
+//! equations of [the paper](https://arxiv.org/abs/2406.03369). These words are ours:
+//!
+//! | Word | Meaning |
+//! |---|---|
+//! | the function | The target's mean given the inputs. *Credible* intervals are for it, and *predictive* ones for a new observation. |
+//! | learned scales | Those of the default prior, which groups of weights share and the data choose. Any other [`Scales`] are *fixed*. |
+//! | hats | Piecewise-linear functions of a column, which carry its detail. A *look-up layer* sums their weights, and those of levels. |
+//! | the stream | Two tied units in each hidden layer, which carry an additive model of the inputs to the output. |
+//! | dormant | Of a unit, too small to move the output. Fits and draws leave it out. |
 //!
 //! The `serde` feature stores a [`Posterior`]. All arithmetic is in the crate `heavytail-kernels`.
 //! A debug build should optimise both crates, in the `Cargo.toml` of its workspace root:

@@ -14,7 +14,7 @@
 //! | The heavy-tailed log prior and its gradient | [`Prior`] |
 //! | Heavy-tailed random numbers | [`Stream`] |
 //! | The elementwise steps of a sampler, of variational Bayes and of Adam | [`Particle`], [`MeanField`], [`Adam`] |
-//! | Tails and densities of a predictive mixture | [`Component`] |
+//! | Tails and densities of a mixture of many draws' laws | [`Component`] for Student's t, [`LogisticMixtures`] |
 //! | Dropping units that cannot move the output | [`Pruned`] |
 //! | Each of these in plain `f64`, to check against | [`reference`](mod@reference) |
 //!

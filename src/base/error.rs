@@ -74,7 +74,7 @@ pub enum Error {
     },
     /// This processor has no backend of that name.
     Backend(String),
-    /// Every target is the same, so there is nothing to learn the noise from.
+    /// Every target is the same, within rounding, so there is nothing to learn the noise from.
     ConstantTarget,
     /// Variational Bayes was asked for under a density with no variance.
     NoVariance,

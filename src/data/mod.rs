@@ -65,8 +65,8 @@ impl<'a> Data<'a> {
     /// Weights need not be whole, and are not normalised: if they sum to 1, they are one row's evidence.
     ///
     /// Exact copies of a continuous target would prove that there is no noise, so they are discounted.
-    /// There, weights above 1 set the rows' shares but add no evidence, and one of n rows has a share of
-    /// at most 1/√n.
+    /// There, weights above 1 set the rows' shares but add no evidence, and no row counts for more than
+    /// 1/√n of the total, among n distinct inputs.
     ///
     /// # Errors
     /// If there is not one for each row, one is not from 0 to 10¹², or all are 0.

@@ -104,7 +104,7 @@ impl Model {
 
 impl Posterior {
     /// Continues a sampler's run, on the same data and with the settings that began it. On the
-    /// backend that began it, the result has the same bits as a run that never stopped; on another,
+    /// machine and backend that began it, the result has the same bits as a run that never stopped; on another,
     /// it is as valid. `mcmc` may ask for more draws than before. The chains are this fit's,
     /// whichever `mcmc` names.
     ///

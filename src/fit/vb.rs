@@ -32,8 +32,9 @@ impl<'a> Vb<'a> {
 }
 
 impl Model {
-    /// Fits the mean-field approximation of the posterior given `data`, from several starts. Under
-    /// the default scales it pools their draws, and under fixed ones it keeps the best. It is faster than [`sample`](Model::sample), and less accurate.
+    /// Fits the mean-field approximation of the posterior given `data`, from several starts. Under the
+    /// default scales it pools their draws, and under fixed ones it keeps the best. It is faster than
+    /// [`sample`](Model::sample), and less accurate.
     ///
     /// Theorem 5 covers constant scales only.
     ///

@@ -57,7 +57,8 @@ pub enum Noise {
     /// target that piles up at a bound, lies on a grid or has a stated support gets the mixture of
     /// `Adaptive`, with one scale and shape.
     Constant,
-    /// Gaussian noise with this standard deviation, in the target's units. The paper's is 1.
+    /// Gaussian noise with this standard deviation, in the target's units. The paper's is 1. Being
+    /// Gaussian, it has no bounds or grid; being known, it counts copies of a row in full.
     Known(#[cfg_attr(feature = "serde", serde(with = "crate::base::decimal"))] f64),
 }
 
@@ -97,7 +98,8 @@ impl Default for Model {
 
 impl Model {
     /// Sets the widths of the hidden layers. None at all makes a linear model. By default there are 2 to 4
-    /// layers of 20 to 64 units, by the number of rows.
+    /// layers of 20 to 64 units, by the number of rows. The default prior's stream takes two units of each
+    /// layer, so there is none if a layer has fewer than three.
     pub fn hidden_layers(self, widths: &[usize]) -> Model {
         Model { hidden: Some(widths.to_vec()), ..self }
     }
@@ -107,7 +109,8 @@ impl Model {
         Model { density, ..self }
     }
 
-    /// Sets the prior's scales: the default hierarchy, [`Scales::Plateau`], or fixed ones as in the paper.
+    /// Chooses between the default prior, [`Scales::Plateau`], and a plain network under fixed scales as in
+    /// the paper. Only a fit under the default prior scores itself on unseen rows.
     pub fn scales(self, scales: Scales) -> Model {
         Model { scales, ..self }
     }
@@ -129,7 +132,7 @@ impl Model {
     }
 
     /// Sets whether inputs and target are centred and scaled before the prior applies. The default
-    /// is `true`. Results are in your own units either way.
+    /// is `true`; without it, the prior suits only data of order 1. Results are in your own units either way.
     pub fn standardise(self, standardise: bool) -> Model {
         Model { standardise, ..self }
     }

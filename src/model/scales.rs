@@ -6,8 +6,8 @@ use crate::base::{Error, Result, check_range};
 
 /// The scales σ in θ = σζ, equation (7), as natural logarithms from −10,000 to 20.
 ///
-/// All but the default are fixed scales, for the paper's plain network. Below, a weight leads from unit j of one layer to unit i of the next. Both count from 1, and a
-/// bias has j = 0.
+/// All but the default are fixed scales, for the paper's plain network. Below, a weight leads from unit j
+/// of one layer to unit i of the next. Both count from 1, and a bias has j = 0.
 #[derive(Clone, Debug, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
@@ -15,7 +15,7 @@ pub enum Scales {
     /// The default prior, which is our extension: no theorem of the paper covers it. Its scales decay as in
     /// equation (16) after a plateau, and each column has one that is learned. It also has the weights
     /// that fixed scales cannot place: hat functions on each number, which feed the first hidden layer,
-    /// and an additive stream through layers of three units or more. The manual's model page defines it.
+    /// and an additive stream through layers of three units or more. `docs/model.md` defines it.
     Plateau,
     /// One ln σ for every weight, as in equation (14).
     Constant(#[cfg_attr(feature = "serde", serde(with = "crate::base::decimal"))] f64),

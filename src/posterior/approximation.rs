@@ -7,7 +7,8 @@
 pub enum Stop {
     /// The evidence bound had stopped rising.
     Converged,
-    /// It took the most steps that the effort allows, and had not been seen to stall.
+    /// It took the most steps that the effort allows, and had not been seen to stall. That is usual
+    /// under the default scales, and no fault.
     StepLimit,
     /// The progress callback cancelled it.
     Cancelled,
@@ -17,7 +18,7 @@ pub enum Stop {
 ///
 /// Slices have the layout of [`Draw::weights`](crate::Draw::weights). Units of the named
 /// architecture beyond [`widths`](Approximation::widths) are dormant, and keep their prior. Under the default
-/// model, the factors are of the free weights, before the ties of the manual's model page.
+/// model, the factors are of the free weights, before the ties that `docs/model.md` defines.
 #[derive(Clone, Debug, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Approximation {

@@ -108,7 +108,7 @@ impl Draw {
         &self.weights
     }
 
-    /// The network's inputs for one row: each column of numbers standardised; then the ranks of
+    /// The network's inputs for one row: each column of numbers, scaled as the model says; then the ranks of
     /// skewed columns, and a mark for each that had blanks; then each column's hat functions or levels.
     ///
     /// # Errors

@@ -101,6 +101,16 @@ fn the_default_model_resumes_on_other_threads_and_for_more_draws() -> Result<(),
 }
 
 #[test]
+fn a_run_that_resumes_on_another_backend_is_as_good() -> Result<(), Error> {
+    let (rows, portable) = (Rows::smooth(200), heavytail::Backend::named("portable")?);
+    let half = Model::default().sample(&rows.data(), &short_mcmc(1).progress(cancel_at(0.5)))?;
+    let whole = half.resume(&rows.data(), &short_mcmc(1).backend(portable))?;
+    assert!(!half.is_complete() && whole.is_complete());
+    SMOOTH.score(&whole).require(0.07, 0.8..=0.98);
+    Ok(())
+}
+
+#[test]
 fn only_the_same_run_resumes() -> Result<(), Error> {
     let (rows, mut other) = (Rows::smooth(40), Rows::smooth(40));
     let [sampled, approximated] = brief_fits(&small_model(), &rows);
