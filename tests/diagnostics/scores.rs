@@ -22,7 +22,7 @@ fn edited(posterior: &Posterior, edit: impl FnOnce(&mut [Value])) -> Posterior {
 #[test]
 fn the_scores_agree_with_new_rows_and_with_the_best_line_and_constant() {
     let Rows { x, y } = WAVE.new_rows();
-    for (method, folds) in [(&mcmc(1) as &dyn Method, 4), (&vb(1), 6)] {
+    for (method, folds) in [(&mcmc(1) as &dyn Method, 4), (&vb(1), 5)] {
         let posterior = WAVE.fit(600, &Model::default(), method);
         let diagnostics = posterior.diagnostics();
         let scores = diagnostics.validation.as_ref().unwrap();

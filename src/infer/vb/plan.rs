@@ -53,8 +53,10 @@ impl Plan {
             ..run.settings(Method::Unadjusted, 0)
         };
         let chain = set.choice.learns_scales.then(|| Schedule::new(settings, set, &core));
+        // Few rows leave much of the uncertainty in the function, where only the restarts' spread shows it.
+        let chains = (4.0 * (1000.0 / set.rows() as f64).sqrt()).clamp(4.0, 6.0);
         let (kl_weight, steps, climbing, restarts, draws) = match chain {
-            Some(_) => (kl_weight(&core.network, set.rows()), 8.0, 10, 6.0, 128),
+            Some(_) => (kl_weight(&core.network, set.rows()), 8.0, 10, chains, 128),
             None => (1.0, 200.0, 30, 10.0, 512),
         };
         let stage_steps = (steps * growth.powf(0.25) * step_factor * length).ceil() as usize;
