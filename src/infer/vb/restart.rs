@@ -28,8 +28,9 @@ const LEAST_STEPS: usize = 150;
 
 /// The draws that predict a fold.
 const HELD_OUT_DRAWS: usize = 16;
-/// Adam's rates. Locations from a chain have less far to go than trained ones.
-const LOCATION_RATES: [f64; 2] = [0.0007, 0.003];
+/// Adam's rates: for trained locations, and for a chain's under a noise as wide as the target.
+const TRAINED_RATE: f64 = 0.003;
+const SAMPLED_RATE: f64 = 0.01;
 const LN_SCALE_RATE: f64 = 0.03;
 /// The rows that the noise is redrawn from after each stage.
 pub(super) const NOISE_ROWS: usize = 1024;
@@ -216,10 +217,15 @@ impl<'a> Restart<'a> {
         self.factors.field.draw(self.random.stream(), &mut weights)?;
         let mut gradient = vec![0.0; weights.len()];
         self.density.plan_pruning(&weights, self.batches.size())?;
-        // Few rows leave the factors wide, and their locations further to go.
-        let location_rate = LOCATION_RATES[usize::from(plan.chain.is_none())]
-            * (256.0 / set.rows() as f64).sqrt().max(1.0);
         let law = set.law(&self.noise);
+        // Few rows leave the factors wide, and their locations further to go.
+        let stride = (256.0 / set.rows() as f64).sqrt().max(1.0);
+        let noise = (law.scale(0.0) / set.summary.target_sd).min(1.0);
+        let location_rate = match plan.chain {
+            // Under little noise, long steps would shake off what the chain has found.
+            Some(_) => SAMPLED_RATE * noise.max(0.07 * stride),
+            None => TRAINED_RATE * stride,
+        };
         for index in 0..plan.stage_steps {
             let (batch, share) = self.batches.next_with_share();
             let mut step = Step {
