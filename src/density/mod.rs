@@ -96,7 +96,7 @@ impl LogDensity {
             is_convex: false,
             evaluator: Evaluator::new(network, backend, threads),
             hierarchy: candidate.hierarchy.clone(),
-            wiring: Wiring::new(network, candidate.wiring.has_stream()),
+            wiring: Wiring::new(network, candidate.has_stream),
             scratch: Scratch::default(),
             weights: vec![0.0; network.weights()],
             by_weight: vec![0.0; network.weights()],

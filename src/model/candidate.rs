@@ -9,7 +9,6 @@ use heavytail_kernels::{Basis, Density, Lookup, Network};
 
 use super::hierarchy::Hierarchy;
 use super::scales::{Place, Plateau};
-use super::wiring::Wiring;
 use super::{Choice, Model, Scales};
 use crate::base::{Error, Result, check_length, check_range};
 use crate::encode::Encoder;
@@ -25,7 +24,7 @@ const FAILURE: f64 = 1e-6;
 pub(crate) struct Candidate {
     pub network: Network,
     pub hierarchy: Hierarchy,
-    pub wiring: Wiring,
+    pub has_stream: bool,
     /// Whether a warm-up starts under wider scales. Learned ones widen by themselves.
     pub is_annealed: bool,
     pub density: Density,
@@ -100,9 +99,8 @@ impl Candidate {
             Hierarchy::default()
         };
         ln_scales.resize(network.weights() + hierarchy.factors(), 0.0);
-        let wiring = Wiring::new(&network, choice.has_stream);
-        let is_annealed = !choice.learns_scales;
-        Ok(Candidate { network, hierarchy, wiring, is_annealed, density, ln_scales, awake })
+        let (has_stream, is_annealed) = (choice.has_stream, !choice.learns_scales);
+        Ok(Candidate { network, hierarchy, has_stream, is_annealed, density, ln_scales, awake })
     }
 
     /// The candidate whose learned scales are fixed where `parameters` have them, and its parameters.
@@ -130,9 +128,17 @@ impl Candidate {
     /// One of these widths, with one scale for every weight and all units awake.
     #[cfg(test)]
     pub fn plain(widths: &[usize], density: Density, ln_scale: f32) -> Candidate {
-        let (network, (hierarchy, wiring)) = (Network::new(widths).unwrap(), Default::default());
+        let (network, hierarchy) = (Network::new(widths).unwrap(), Hierarchy::default());
         let (ln_scales, awake) = (vec![ln_scale; network.weights()], widths.to_vec());
-        Candidate { network, hierarchy, wiring, is_annealed: true, density, ln_scales, awake }
+        Candidate {
+            network,
+            hierarchy,
+            has_stream: false,
+            is_annealed: true,
+            density,
+            ln_scales,
+            awake,
+        }
     }
 
     /// The place of each weight of the dense layers.

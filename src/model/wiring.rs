@@ -70,10 +70,6 @@ impl Wiring {
         }
     }
 
-    pub fn has_stream(&self) -> bool {
-        !self.layers.is_empty()
-    }
-
     /// Turns free weights into the network's.
     pub fn push_forward(&self, weights: &mut [f32]) {
         for &Link { child, parent, share } in &self.links {

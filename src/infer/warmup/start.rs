@@ -30,7 +30,7 @@ pub(crate) fn initial_weights(
 ) -> Result<Vec<f32>> {
     let mut weights = vec![0.0; candidate.ln_scales.len()];
     random.stream().fill(backend, Density::Gaussian, &mut weights)?;
-    let (last, has_stream) = (candidate.network.layers().len() - 1, candidate.wiring.has_stream());
+    let (last, has_stream) = (candidate.network.layers().len() - 1, candidate.has_stream);
     for (weight, role) in weights.iter_mut().zip(candidate.roles()) {
         *weight = match role {
             _ if shapes_noise(candidate, role) => 0.0,
